@@ -1,0 +1,146 @@
+"""A TCP proxy to a test server that counts traffic, adds latency and cuts connections."""
+
+import contextlib
+import queue
+import socket
+import threading
+import time
+from typing import Callable
+
+from support.servers import Server
+
+
+class Proxy:
+    """Listens on `port` while its `with` block runs.
+
+    An exchange starts when a client sends for the first time, or after it has had a reply.
+    `exchanges` counts them over all connections, and `bytes_received` what the clients were sent.
+
+    `latency` is in seconds, and is added to each round trip as a long line would add it: data is
+    delayed, but not slowed.
+
+    `cut_at` is the number, from 1, of the exchange whose connection is cut. The request never
+    reaches the server; or, with `lose_reply`, the server executes it and the reply is lost. Other
+    connections, and new ones, go on working. `cut` says whether that exchange was reached.
+    """
+
+    def __init__(self, server: Server, latency: float = 0, cut_at: int | None = None,
+                 lose_reply: bool = False):
+        self.latency = latency
+        self.cut_at = cut_at
+        self.lose_reply = lose_reply
+        self.bytes_received = 0
+        self.exchanges = 0
+        self.cut = False
+        self._address = (server.host, server.port)
+        self._lock = threading.Lock()
+        self._links: list[_Link] = []
+
+    def __enter__(self) -> "Proxy":
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+        self._acceptor = _spawn(self._accept)
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        _shut(self._listener)
+        self._acceptor.join()
+        self._listener.close()
+        for link in self._links:
+            link.close()
+
+    def _accept(self) -> None:
+        while True:
+            try:
+                client, _ = self._listener.accept()
+            except OSError:
+                return
+            try:
+                self._links.append(_Link(self, client, socket.create_connection(self._address)))
+            except OSError:
+                client.close()
+
+    def _count_exchange(self) -> bool:
+        """Return whether this is the exchange to cut."""
+        with self._lock:
+            self.exchanges += 1
+            fatal = self.exchanges == self.cut_at
+            self.cut |= fatal
+            return fatal
+
+    def _count_bytes(self, size: int) -> None:
+        with self._lock:
+            self.bytes_received += size
+
+
+class _Link:
+    """One connection. Replies pass through a queue, so that delaying one holds up no other."""
+
+    def __init__(self, proxy: Proxy, client: socket.socket, server: socket.socket):
+        self._proxy = proxy
+        self._client = client
+        self._server = server
+        self._answered = True
+        self._doomed = False
+        self._replies: queue.Queue[tuple[float, bytes]] = queue.Queue(maxsize=1024)
+        for end in client, server:
+            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        jobs = (self._forward_requests, self._collect_replies, self._deliver_replies)
+        self._threads = [_spawn(job) for job in jobs]
+
+    def close(self) -> None:
+        _shut(self._client, self._server)
+        for thread in self._threads:
+            thread.join()
+        self._client.close()
+        self._server.close()
+
+    def _forward_requests(self) -> None:
+        while data := _receive(self._client):
+            if self._answered:
+                self._answered = False
+                if self._proxy._count_exchange():
+                    self._doomed = True
+                    if not self._proxy.lose_reply:
+                        break
+            _send(self._server, data)
+        _shut(self._client, self._server)
+
+    def _collect_replies(self) -> None:
+        while (data := _receive(self._server)) and not self._doomed:
+            self._replies.put((time.monotonic() + self._proxy.latency, data))
+        self._replies.put((0, b""))
+
+    def _deliver_replies(self) -> None:
+        for due, data in iter(self._replies.get, (0, b"")):
+            if (wait := due - time.monotonic()) > 0:
+                time.sleep(wait)
+            self._answered = True
+            self._proxy._count_bytes(len(data))
+            _send(self._client, data)
+        _shut(self._client, self._server)
+
+
+def _spawn(job: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=job, daemon=True)
+    thread.start()
+    return thread
+
+
+def _receive(end: socket.socket) -> bytes:
+    try:
+        return end.recv(1 << 18)
+    except OSError:
+        return b""
+
+
+def _send(end: socket.socket, data: bytes) -> None:
+    """A failure is left to the thread that reads the same socket, which ends the link."""
+    with contextlib.suppress(OSError):
+        end.sendall(data)
+
+
+def _shut(*ends: socket.socket) -> None:
+    for end in ends:
+        with contextlib.suppress(OSError):
+            end.shutdown(socket.SHUT_RDWR)

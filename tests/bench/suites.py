@@ -1,0 +1,159 @@
+"""The suites. Each plants differences, has them measured, and prints a table."""
+
+import random
+from dataclasses import replace
+from functools import partial
+from typing import Callable
+
+from bench import sheet, tools
+from bench.engines import SOURCE, TARGET, Pair
+from bench.lab import Case, Lab, Result
+from bench.tables import KEYS, Table
+from bench.tools import Tool
+
+# In 2,000,000 rows, these moduli plant 11, 1,001 and 19,802 differences.
+FEW, SOME, MANY = 199_999, 1999, 101
+LATENCY = 0.025
+AGAINST_TABLEMEND = "the tool's time over tablemend's"
+
+
+def peers(lab: Lab) -> None:
+    table = Table(lab.rows)
+    size = lab.text_size(table)
+    plan = tools.tablemend(lab.program, "plan")
+    sheet.begin(f"peers: {table.rows:,} rows, {size / 1e6:.0f} MB as text", AGAINST_TABLEMEND)
+    for pair in lab.pairs:
+        rivals = [plan, *lab.peers(tools.FINDERS, pair)]
+        if pair.source is not pair.target:
+            lab.load(pair.target, SOURCE, table)
+            rivals.append(tools.on_target_alone(plan, f"same, {pair.target.name} only"))
+        for modulus in None, FEW, SOME, MANY:
+            case = lab.plant(pair, table, modulus)
+            results = _read(lab, [(tool, case) for tool in rivals])
+            _add_rivals(case, f"{case.planted:,} differ", rivals, results, size)
+            if tools.COUNT in rivals and not case.planted:
+                sheet.note(f"tablemend takes {results[0].seconds / results[-1].seconds:.1f} "
+                           "times as long as COUNT(*)")
+
+
+def keys(lab: Lab) -> None:
+    rows = lab.rows // 2
+    plan = tools.tablemend(lab.program, "plan")
+    integer, *others = (Table(rows, key) for key in KEYS)
+    sheet.begin(f"keys: {rows:,} rows", "the time over that with an integer key")
+    for pair in lab.pairs:
+        base = lab.plant(pair, integer, rows // 100)
+        [result] = _read(lab, [(plan, base)])
+        sheet.add(base, integer.key.name, plan.name, result, None, lab.text_size(integer))
+        for table in others:
+            case = lab.plant(pair, table, rows // 100)
+            reference, result = _read(lab, [(plan, base), (plan, case)])
+            sheet.add(case, table.key.name, plan.name, result, result.seconds / reference.seconds,
+                      lab.text_size(table))
+            lab.discard(pair, table)
+
+
+def latency(lab: Lab) -> None:
+    table = Table(lab.rows)
+    plan = tools.tablemend(lab.program, "plan")
+    sheet.begin(f"latency: {table.rows:,} rows, through the proxy", "the time over that at 0 ms")
+    for pair in lab.pairs:
+        if not pair.source.server:
+            continue
+        case = lab.plant(pair, table, SOME)
+        near, far = lab.alternate([partial(lab.run_proxied, plan, case, s) for s in (0, LATENCY)])
+        sheet.add(case, "0 ms", plan.name, near)
+        sheet.add(case, f"{LATENCY * 1000:.0f} ms", plan.name, far, far.seconds / near.seconds)
+        sheet.note(f"{far.seconds - near.seconds:.2f} seconds slower, with {far.exchanges} "
+                   "round trips over all connections")
+
+
+def apply(lab: Lab) -> None:
+    table = Table(lab.rows)
+    ours = tools.tablemend(lab.program, "apply")
+    sheet.begin(f"apply: {table.rows:,} rows", AGAINST_TABLEMEND)
+    for pair in lab.pairs:
+        _write(lab, "1% differ", [ours, *lab.peers(tools.REPAIRERS, pair)],
+               partial(lab.plant, pair, table, MANY))
+        _write(lab, "target empty", [ours, *lab.peers(tools.COPIERS, pair)],
+               partial(lab.empty_target, pair, table))
+
+
+def memory(lab: Lab) -> None:
+    plan, repair = (tools.tablemend(lab.program, verb) for verb in ("plan", "apply"))
+    sheet.begin("memory: one run, except when equal", "the time over that of the small table")
+    for pair in lab.pairs:
+        small: dict[tuple[str, str], float] = {}
+        for table in Table(lab.rows), Table(lab.rows * 10):
+            def add(case: Case, state: str, tool: Tool, result: Result) -> None:
+                ratio = result.seconds / small.setdefault((state, tool.name), result.seconds)
+                sheet.add(case, f"{table.rows / 1e6:g}M {state}", tool.name, result, ratio)
+
+            case = lab.plant(pair, table, None)
+            add(case, "equal", plan, *lab.alternate([partial(lab.run, plan, case)]))
+            case = lab.plant(pair, table, 1)
+            add(case, "different", plan, lab.run(plan, case))
+            case = lab.empty_target(pair, table)
+            add(case, "empty", plan, lab.run(plan, case))
+            add(case, "empty", repair, lab.repair(repair, case))
+            lab.discard(pair, table)
+
+
+def classic(lab: Lab) -> None:
+    table = Table(50_000)
+    ids = [str(n) for n in random.Random(1).sample(range(1, table.rows + 1), 500)]
+    delete = f"DELETE FROM {table.name} WHERE"
+    scenarios = {
+        "equal": (TARGET, f"{delete} id < 0", 0),
+        "5 missing": (TARGET, f"{delete} id IN ({','.join(ids[:5])})", 5),
+        "500 missing": (TARGET, f"{delete} id IN ({','.join(ids)})", 500),
+        "1 changed": (TARGET, f"UPDATE {table.name} SET qty = qty + 1 WHERE id = {ids[0]}", 1),
+        "11,424 missing": (TARGET, f"{delete} status = 'pending'", 11_424),
+        "11,424 extra": (SOURCE, f"{delete} status = 'pending'", 11_424),
+    }
+
+    def damage(pair: Pair, side: str, statement: str, planted: int) -> Case:
+        case = lab.plant(pair, table, None)
+        engine = pair.source if side == SOURCE else pair.target
+        engine.sql(side, statement)
+        engine.settle(side, table)
+        return replace(case, planted=planted)
+
+    sheet.begin(f"classic: {table.rows:,} rows", AGAINST_TABLEMEND)
+    for pair in lab.pairs:
+        rivals = [tools.tablemend(lab.program, "apply"), *lab.peers(tools.REPAIRERS, pair)]
+        results = [_write(lab, label, rivals, partial(damage, pair, *scenario))
+                   for label, scenario in scenarios.items()]
+        totals = [sum(result.seconds for result in column) for column in zip(*results)]
+        for tool, total in zip(rivals, totals):
+            sheet.note(f"{tool.name}: {total:.2f} seconds in all, ratio {total / totals[0]:.2f}")
+
+
+def _read(lab: Lab, jobs: list[tuple[Tool, Case]]) -> list[Result]:
+    """Time tools that only read. A first run, untimed, counts the bytes and warms the caches."""
+    counted = [lab.run_proxied(*job) for job in jobs]
+    timed = lab.alternate([partial(lab.run, *job) for job in jobs])
+    return [replace(t, bytes_received=c.bytes_received) for t, c in zip(timed, counted)]
+
+
+def _write(lab: Lab, label: str, rivals: list[Tool], prepare: Callable[[], Case]) -> list[Result]:
+    """Time and print tools that repair, with the damage done afresh before each run."""
+    cases = []
+
+    def job(tool: Tool) -> Result:
+        cases.append(prepare())
+        return lab.repair(tool, cases[-1])
+
+    results = lab.alternate([partial(job, tool) for tool in rivals])
+    _add_rivals(cases[0], label, rivals, results)
+    return results
+
+
+def _add_rivals(case: Case, label: str, rivals: list[Tool], results: list[Result],
+                table_size: int | None = None) -> None:
+    for tool, result in zip(rivals, results):
+        ratio = None if tool is rivals[0] else result.seconds / results[0].seconds
+        sheet.add(case, label, tool.name, result, ratio, table_size)
+
+
+SUITES = {suite.__name__: suite for suite in (peers, keys, latency, apply, memory, classic)}

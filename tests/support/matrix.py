@@ -1,0 +1,45 @@
+"""The pairs of engines that a test runs on: "a-b" is from a to b, and "a" from a to a."""
+
+import pytest
+
+from support import servers
+
+EXTRA_SERVERS = {"postgresql18", "mysql84", "mysql96"}
+
+SERVERS = ["postgresql", "mariadb"]
+SAME = ["sqlite", *SERVERS]
+# In each ring, every engine is the source once and the target once.
+RING = ["sqlite-postgresql", "postgresql-mariadb", "mariadb-sqlite"]
+RING_BACK = ["postgresql-sqlite", "mariadb-postgresql", "sqlite-mariadb"]
+NINE = SAME + RING + RING_BACK
+
+# These count only under tests/run --all.
+ORACLE = ["mysql84", "mysql96"]
+EXTRA = ["postgresql18", *ORACLE]
+EXTRA_MIXED = ["postgresql18-mysql96", "mysql84-postgresql18", "mariadb-mysql84",
+               "postgresql-postgresql18"]
+
+
+def on(*pairs):
+    """Run a test on each of `pairs`, which it gets as the fixture `pair`."""
+    return pytest.mark.parametrize(
+        "pair", [pytest.param(pair, marks=_marks(pair)) for pair in pairs if _wanted(pair)],
+        indirect=True)
+
+
+def cases(table):
+    """Run a test on `table`, {name: (pairs, *case)}. It gets `pair`, and the tuple `case`."""
+    return pytest.mark.parametrize(
+        ("pair", "case"),
+        [pytest.param(pair, case, id=f"{name}-{pair}".replace(" ", "_"), marks=_marks(pair))
+         for name, (pairs, *case) in table.items() for pair in pairs if _wanted(pair)],
+        indirect=["pair"])
+
+
+def _marks(pair):
+    return [pytest.mark.extra_server] if EXTRA_SERVERS & set(pair.split("-")) else []
+
+
+def _wanted(pair):
+    # One extra server calls for them all, so that a missing one fails its tests.
+    return not _marks(pair) or bool(EXTRA_SERVERS & set(servers.running()))

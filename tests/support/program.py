@@ -1,0 +1,81 @@
+"""Run the binary named by $TABLEMEND, and read what it printed."""
+
+import json
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+
+HANG_SECONDS = 300
+SANITIZER_REPORT = re.compile(r"^(==\d+==|SUMMARY: \w+Sanitizer|\S+: runtime error:)", re.MULTILINE)
+GLIB_COMPLAINT = re.compile(r"-(CRITICAL|WARNING) \*\*")
+
+
+@dataclass(repr=False)
+class Result:
+    arguments: list[str]
+    status: int
+    stdout: str
+    stderr: str
+
+    def __repr__(self):
+        return f"<tablemend {self.arguments[:1]}, status {self.status}>"
+
+    def __str__(self):
+        return (f"tablemend {' '.join(self.arguments)}\nstatus {self.status}\n"
+                f"-- stdout\n{self.stdout[:3000]}\n-- stderr\n{self.stderr[:6000]}")
+
+    def expect(self, status):
+        assert self.status == status, str(self)
+        return self
+
+    def expect_error(self, *words):
+        """Require status 2 and a single error, whose lines hold each of `words`."""
+        self.expect(2)
+        assert len(re.findall("^tablemend: error: ", self.stderr, re.MULTILINE)) == 1, str(self)
+        message = self.stderr[self.stderr.index("tablemend: error: "):]
+        for word in words:
+            assert word in message, f"the error does not mention {word}\n{self}"
+        return self
+
+    @property
+    def objects(self):
+        """The JSON Lines on stdout, which must be valid UTF-8."""
+        return [json.loads(line) for line in self.stdout.encode().splitlines()]
+
+    @property
+    def rows(self):
+        return [entry for entry in self.objects if entry["type"] == "row"]
+
+    @property
+    def tables(self):
+        return {entry["table"]: entry for entry in self.objects if entry["type"] == "table"}
+
+    @property
+    def verdicts(self):
+        return {name: summary["verdict"] for name, summary in self.tables.items()}
+
+
+def environment(**variables):
+    """This process's environment without the user's own database settings."""
+    inherited = {name: value for name, value in os.environ.items()
+                 if not name.startswith(("PG", "MYSQL", "MARIADB", "TABLEMEND_SERVERS"))}
+    return {**inherited, "HOME": "/nonexistent", "LC_ALL": "C.UTF-8", **variables}
+
+
+def run(*arguments, cwd=None, stdout=subprocess.PIPE, **variables):
+    """Run tablemend with further environment `variables`. A crash or a hang fails the test."""
+    arguments = [str(argument) for argument in arguments]
+    process = subprocess.run(
+        [os.path.abspath(os.environ["TABLEMEND"]), *arguments], cwd=cwd,
+        env=environment(**variables), stdin=subprocess.DEVNULL, stdout=stdout,
+        stderr=subprocess.PIPE, timeout=HANG_SECONDS)
+    result = Result(arguments, process.returncode, _text(process.stdout), _text(process.stderr))
+    assert not SANITIZER_REPORT.search(result.stderr), str(result)
+    assert not GLIB_COMPLAINT.search(result.stderr), str(result)
+    assert result.status in (0, 1, 2), str(result)
+    return result
+
+
+def _text(output):
+    return (output or b"").decode(errors="surrogateescape")

@@ -1,0 +1,127 @@
+"""Random schemas, rows and damage on each pair of engines.
+
+$TABLEMEND_EXAMPLES sets the number of examples for each pair, and makes Hypothesis shrink a
+failing one; $TABLEMEND_SEED chooses other examples:
+
+    TABLEMEND_EXAMPLES=200 TABLEMEND_SEED=7 tests/run -- -k random_tables
+"""
+
+import os
+from datetime import datetime
+from decimal import Decimal
+
+from hypothesis import HealthCheck, Phase, assume, given, seed, settings
+from hypothesis import strategies as st
+
+from support.changes import delete, insert, update
+from support.matrix import EXTRA_MIXED, NINE, on
+
+EXAMPLES = os.environ.get("TABLEMEND_EXAMPLES")
+SEED = os.environ.get("TABLEMEND_SEED", "0")
+
+
+def integers(bits):
+    return st.integers(-2 ** (bits - 1), 2 ** (bits - 1) - 1)
+
+
+def floats(width):
+    # Adding zero turns -0, which only PostgreSQL keeps, into 0.
+    return st.floats(allow_nan=False, allow_infinity=False, width=width).map(lambda x: x + 0.0)
+
+
+def texts(longest):
+    anything = st.characters(blacklist_categories=["Cs"], blacklist_characters="\0")
+    return st.text(st.sampled_from("aA '\"\\\r\n%é🛒") | anything, max_size=longest)
+
+
+# Values that all three engines can hold, by type.
+KEYS = {
+    "SMALLINT": integers(16),
+    "BIGINT": integers(64),
+    "DECIMAL(14,3)": integers(46).map(lambda number: Decimal(number).scaleb(-3)),
+    "{exact_text}": texts(6).map(lambda text: text + "."),  # MySQL's keys ignore trailing spaces
+    "{short_binary}": st.binary(max_size=6),
+    "{uuid}": st.uuids().map(str),
+    "DATE": st.dates(datetime(1000, 1, 1).date()),
+    "{timestamp}": st.datetimes(datetime(1000, 1, 1)),
+}
+VALUES = {
+    **KEYS,
+    "INTEGER": integers(32),
+    "BOOLEAN": st.booleans(),
+    "{float}": floats(32),
+    "{double}": floats(64),
+    "VARCHAR(20)": texts(20),
+    "{text}": texts(40),
+    "{binary}": st.binary(max_size=40),
+    "{time}": st.times(),
+    "{instant}": st.datetimes(datetime(1971, 1, 1), datetime(2037, 1, 1)),
+}
+
+
+@st.composite
+def tables(draw):
+    """The columns, the rows of each side, and the changes. Column n numbers the rows."""
+    key_types = draw(st.lists(st.sampled_from(list(KEYS)), max_size=3))
+    value_types = draw(st.lists(st.sampled_from(list(VALUES)), min_size=1, max_size=6))
+    keys = st.tuples(*(KEYS[declared] for declared in key_types))
+    cells = [VALUES[declared] | st.none() for declared in value_types]
+    source, target, changes = [], [], []
+    for n, key in enumerate(draw(st.lists(keys, min_size=5, max_size=20, unique=bool(key_types)))):
+        values = draw(st.tuples(*cells))
+        if key_types:
+            sides, planted = damage_keyed_row(draw, n, values, cells)
+        else:
+            sides, planted = damage_keyless_row(draw, n, values)
+        source += [(*key, *row) for row in sides[0]]
+        target += [(*key, *row) for row in sides[1]]
+        changes += planted
+    names = [f"k{number}" for number in range(len(key_types))]
+    columns = [*(f"{name} {declared} NOT NULL" for name, declared in zip(names, key_types)),
+               "n INTEGER", *(f"v{number} {kind}" for number, kind in enumerate(value_types))]
+    if names:
+        columns.append(f"PRIMARY KEY ({', '.join(names)})")
+    return ", ".join(columns), source, target, changes
+
+
+def damage_keyed_row(draw, n, values, cells):
+    row = (n, *values)
+    fate = draw(st.sampled_from(["update", "same", "insert", "delete", "same"]))
+    if fate == "insert":
+        return ([row], []), [insert(n)]
+    if fate == "delete":
+        return ([], [row]), [delete(n)]
+    if fate == "same":
+        return ([row], [row]), []
+    old = [draw(st.just(value) | cell) for value, cell in zip(values, cells)]
+    changed = [f"v{number}" for number, value in enumerate(values) if value != old[number]]
+    # A report shows only the columns that differ, so the row's number has to be among them.
+    return ([row], [(-1, *old)]), [update(n, "n", *changed)]
+
+
+def damage_keyless_row(draw, n, values):
+    wanted, present = draw(st.integers(0, 3)), draw(st.integers(0, 3))
+    return (([(n, *values)] * wanted, [(n, *values)] * present),
+            [insert(n)] * (wanted - present) + [delete(n)] * (present - wanted))
+
+
+@on(*NINE, *EXTRA_MIXED[:2])
+def test_random_tables(pair, request):
+    @seed(f"{SEED} {request.node.name}")
+    @settings(max_examples=int(EXAMPLES or 2), deadline=None, database=None,
+              phases=[Phase.generate, Phase.shrink] if EXAMPLES else [Phase.generate],
+              suppress_health_check=HealthCheck.all())
+    @given(st.lists(tables(), min_size=4, max_size=4))
+    def converges(drawn):
+        # Hypothesis starts with trivial examples, which a quick run has no time for.
+        assume(EXAMPLES or all(planted for *_, planted in drawn))
+        for side in pair.sides:
+            side.empty()
+        changes = []
+        for number, (columns, source, target, planted) in enumerate(drawn):
+            pair.create(columns, source, target, f"t{number}")
+            changes += [change._replace(table=f"t{number}") for change in planted]
+        repair_options = [] if all(source for _, source, *_ in drawn) else ["--max-deletes", "all"]
+        pair.assert_converges(changes, label="n", repair_options=repair_options)
+
+    converges()

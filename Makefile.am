@@ -1,0 +1,39 @@
+AM_CPPFLAGS = -I$(srcdir)/src -D_DEFAULT_SOURCE -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 \
+	$(DEPENDENCIES_CFLAGS) $(MYSQL_CFLAGS)
+AM_CFLAGS = -std=c11 -Wall -Wextra
+LDADD = libtablemend.a $(DEPENDENCIES_LIBS) $(MYSQL_LIBS)
+
+bin_PROGRAMS = tablemend
+dist_man_MANS = man/tablemend.1
+
+# Each folder of src/ lists its files in its own sources.am. All but cli/ go into a library, which
+# the unit tests use too.
+noinst_LIBRARIES = libtablemend.a
+libtablemend_a_SOURCES =
+include src/model/sources.am
+include src/sql/sources.am
+include src/db/sources.am
+include src/diff/sources.am
+include src/plan/sources.am
+include src/repair/sources.am
+include src/report/sources.am
+include src/run/sources.am
+include src/cli/sources.am
+
+# The dialects are built into the program.
+include sql-templates/sources.am
+nodist_libtablemend_a_SOURCES = src/sql/embedded.c
+CLEANFILES = src/sql/embedded.c
+src/sql/embedded.c: $(templates) sql-templates/embed.sh
+	$(AM_V_GEN)$(MKDIR_P) src/sql && (cd $(srcdir) && $(SHELL) sql-templates/embed.sh \
+		$(templates)) >$@.partial && mv $@.partial $@
+
+include tests/unit/sources.am
+TESTS = $(check_PROGRAMS)
+LOG_DRIVER = AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/.build-aux/tap-driver.sh
+
+EXTRA_DIST = $(templates) sql-templates/embed.sh sql-templates/README src/README contrib \
+	tests/run tests/lint tests/pytest.ini tests/bench tests/e2e tests/support
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

@@ -1,0 +1,19 @@
+#include "model/amount.h"
+
+#include <string.h>
+
+gboolean amount_parse(Amount *amount, const char *text)
+{
+    char *end = NULL;
+    amount->number = g_ascii_strtod(text, &end);
+    amount->is_percentage = g_str_equal(end, "%");
+    gsize length = strspn(text, amount->is_percentage ? "0123456789." : "0123456789");
+    if (length == 0 || text + length != end)
+        return FALSE;
+    return amount->is_percentage ? amount->number <= 100 : *end == '\0' && amount->number < 1e18;
+}
+
+guint64 amount_of(Amount amount, guint64 total)
+{
+    return (guint64)(amount.is_percentage ? amount.number * (double)total / 100 : amount.number);
+}

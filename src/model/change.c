@@ -1,0 +1,132 @@
+#include "model/change.h"
+
+#include "model/convert.h"
+#include "model/error.h"
+#include "model/text.h"
+
+const char *change_kind_name(ChangeKind kind)
+{
+    static const char *const names[CHANGE_KINDS] = {"delete", "update", "insert"};
+    return names[kind];
+}
+
+void change_free(gpointer data)
+{
+    Change *change = data;
+    FOR_EACH_SIDE (side)
+        row_free(change->row[side]);
+    row_free(change->expected);
+    g_free(change);
+}
+
+char *change_describe_key(const Change *change)
+{
+    Side side = change_side(change);
+    return table_pair_describe_key(change->pair, side, change->row[side]->cells);
+}
+
+void change_identify(const Change *change, GString *identity)
+{
+    Side side = change_side(change);
+    table_pair_identify(change->pair, side, change->row[side]->cells, identity);
+}
+
+gsize change_size(const Change *change)
+{
+    const Row *rows[] = {change->row[SOURCE], change->row[TARGET], change->expected};
+    gsize size = sizeof *change;
+    for (guint i = 0; i < G_N_ELEMENTS(rows); i++)
+        size += rows[i] ? rows[i]->size + rows[i]->count * sizeof(Value) : 0;
+    return size;
+}
+
+gboolean change_fail_to_store(const Change *change, guint position, GError **error)
+{
+    const TablePair *pair = change->pair;
+    g_autofree char *key = change_describe_key(change);
+    return error_set(error, ERROR_DATA, "cannot store source value in \"%s\".\"%s\" (%s)",
+                     pair->side[TARGET]->label, pair->columns[position].side[TARGET]->name, key);
+}
+
+static gboolean fail_to_convert(const Change *change, guint position, const char *problem,
+                                GError **error)
+{
+    const char *type = change->pair->columns[position].side[TARGET]->type;
+    g_autoptr(GString) value = g_string_new(NULL);
+    value_describe(&change->row[SOURCE]->cells[position], value);
+    change_fail_to_store(change, position, error);
+    error_set_detail(error, "the source has %s, but %s %s", value->str, *type ? type : "the column",
+                     problem);
+    return error_set_hint(error, "change the column or the value, or leave the column out with "
+                                 "--ignore-columns");
+}
+
+/* Whether the change gives the column the source's value. */
+static gboolean takes_from_source(const Change *change, guint position)
+{
+    const ColumnPair *column = &change->pair->columns[position];
+    if (change->kind == CHANGE_INSERT)
+        return column->role != ROLE_KEPT;
+    return column_pair_is_compared(column) &&
+           !column_pair_equal(column, &change->row[SOURCE]->cells[position],
+                              &change->row[TARGET]->cells[position]);
+}
+
+gboolean change_expect(Change *change, GError **error)
+{
+    const TablePair *pair = change->pair;
+    if (change->kind == CHANGE_DELETE || change->expected)
+        return TRUE;
+
+    g_autoptr(GString) packed = g_string_sized_new(change->row[SOURCE]->size);
+    g_autoptr(GString) buffer = g_string_new(NULL);
+    int generated = -1;
+    gboolean writes = change->kind == CHANGE_INSERT;
+    for (guint i = 0; i < pair->column_count; i++) {
+        Value value =
+            change->kind == CHANGE_UPDATE ? change->row[TARGET]->cells[i] : VALUE_OF_ABSENT;
+        if (takes_from_source(change, i)) {
+            const char *problem =
+                column_pair_convert(&pair->columns[i], TARGET, &change->row[SOURCE]->cells[i],
+                                    g_string_truncate(buffer, 0), &value);
+            if (problem)
+                return fail_to_convert(change, i, problem, error);
+            if (column_has(pair->columns[i].side[TARGET], TRAIT_GENERATED))
+                generated = (int)i;
+            else
+                writes = TRUE;
+        }
+        row_pack(packed, &value, 1);
+    }
+    if (!writes && generated >= 0)
+        return fail_to_convert(change, (guint)generated, "is generated from other columns", error);
+    change->expected = row_unpack(packed->str, packed->len, pair->column_count);
+    return TRUE;
+}
+
+guint64 tally_total(const Tally *tally)
+{
+    guint64 total = 0;
+    FOR_EACH_CHANGE_KIND (kind)
+        total += tally->changes[kind];
+    return total;
+}
+
+guint64 tally_left_out(const Tally *tally)
+{
+    guint64 total = 0;
+    FOR_EACH_CHANGE_KIND (kind)
+        total += tally->is_left_out[kind] ? tally->changes[kind] : 0;
+    return total;
+}
+
+char *tally_describe(const Tally *tally)
+{
+    GString *text = g_string_new(NULL);
+    FOR_EACH_CHANGE_KIND (kind)
+        g_string_append_printf(text, "%s%" G_GUINT64_FORMAT " %s%s%s", text->len > 0 ? ", " : "",
+                               tally->changes[kind], change_kind_name(kind),
+                               text_plural(tally->changes[kind]),
+                               tally->is_left_out[kind] ? " (left out)" : "");
+    return g_string_free(text, FALSE);
+}

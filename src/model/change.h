@@ -1,0 +1,74 @@
+/* A change is one confirmed difference: what the target needs for one key. */
+#pragma once
+
+#include "model/pair.h"
+
+/* In the order in which a table's changes are made. */
+typedef enum {
+    CHANGE_DELETE,
+    CHANGE_UPDATE,
+    CHANGE_INSERT
+} ChangeKind;
+enum {
+    CHANGE_KINDS = 3
+};
+
+#define FOR_EACH_CHANGE_KIND(kind) \
+    for (ChangeKind kind = CHANGE_DELETE; kind <= CHANGE_INSERT; kind++)
+
+/* "delete", "update" or "insert" */
+const char *change_kind_name(ChangeKind kind);
+
+typedef struct {
+    gint64 id; /* given by the spool */
+    const TablePair *pair;
+    ChangeKind kind;
+
+    /* Each side's row as it was read, or NULL; row[TARGET] is the old row. */
+    Row *row[SIDES];
+
+    /* How many rows each side has under the key before the change, and how many it inserts,
+     * updates or deletes. Only in a keyless table can these exceed 1, and only there can an insert
+     * have a target row, or a delete a source row. */
+    guint64 held[SIDES];
+    guint64 copies;
+
+    /* The target's new row, in the target's spelling, once change_expect() has succeeded. Cells
+     * that the server fills in are absent. NULL for a delete. */
+    Row *expected;
+} Change;
+
+void change_free(gpointer change);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Change, change_free)
+
+/* The side whose row names the change: the target's for a delete, else the source's. */
+static inline Side change_side(const Change *change)
+{
+    return change->kind == CHANGE_DELETE ? TARGET : SOURCE;
+}
+
+char *change_describe_key(const Change *change);
+void change_identify(const Change *change, GString *identity);
+
+/* The memory that its rows take. */
+gsize change_size(const Change *change);
+
+/* Works out `expected`. Fails, naming row and column, if the target cannot hold a value. */
+gboolean change_expect(Change *change, GError **error);
+
+/* Sets the error for a source value that the target's column at `position` does not keep. */
+gboolean change_fail_to_store(const Change *change, guint position, GError **error);
+
+/* What the comparison of one table found. */
+typedef struct {
+    guint64 rows[SIDES];
+    guint64 changes[CHANGE_KINDS];      /* in rows, whether or not their kind is left out */
+    gboolean is_left_out[CHANGE_KINDS]; /* --no-delete or a sibling keeps them from the spool */
+    gboolean partial;                   /* a limit ended the search */
+} Tally;
+
+guint64 tally_total(const Tally *tally);
+guint64 tally_left_out(const Tally *tally);
+
+/* "2 deletes (left out), 1 update, 0 inserts" */
+char *tally_describe(const Tally *tally);

@@ -1,0 +1,46 @@
+/* How one table's part in a run ended. */
+#pragma once
+
+#include "model/change.h"
+
+typedef enum {
+    VERDICT_EQUAL,
+    VERDICT_REPAIRED,
+    VERDICT_DIFFERENT,
+    VERDICT_MISSING,   /* the target lacks the table */
+    VERDICT_PARTIAL,   /* a limit ended the search */
+    VERDICT_UNSETTLED, /* some rows kept changing while they were being repaired */
+    VERDICT_FAILED,
+} Verdict;
+
+typedef enum {
+    STATUS_EQUAL,
+    STATUS_DIFFERENT,
+    STATUS_TROUBLE
+} Status;
+
+typedef struct {
+    char *name;
+    TablePair *pair; /* NULL if the table is missing, or could not be paired */
+    gboolean missing;
+    gboolean compared; /* the search ran to its end, or to its limit */
+    Tally tally;
+
+    gboolean repaired; /* `apply` has been through all of its changes */
+    guint64 applied;   /* rows whose change is committed */
+    guint64 unsettled; /* rows that still differed when `apply` gave up on them */
+
+    GError *error;
+} Outcome;
+
+Outcome *outcome_new(const char *name);
+void outcome_free(gpointer outcome);
+
+/* Takes the error. The first one stays. */
+void outcome_fail(Outcome *outcome, GError *error);
+
+/* Nothing is equal until it has been shown to be. */
+Verdict outcome_verdict(const Outcome *outcome);
+
+const char *verdict_name(Verdict verdict);
+Status verdict_status(Verdict verdict);

@@ -1,0 +1,87 @@
+#include "model/pair.h"
+
+#include "model/convert.h"
+
+enum {
+    IDENTITY_KEPT = 200,
+    SHA256_BYTES = 32,
+    DESCRIBED_COLUMNS = 12
+};
+
+void table_pair_free(gpointer data)
+{
+    TablePair *pair = data;
+    g_free(pair->columns);
+    g_free(pair->layout);
+    g_free(pair);
+}
+
+int table_pair_position(const TablePair *pair, Side side, const Column *column)
+{
+    for (guint i = 0; i < pair->column_count; i++)
+        if (pair->columns[i].side[side] == column)
+            return (int)i;
+    return -1;
+}
+
+void table_pair_identify(const TablePair *pair, Side side, const Value *cells, GString *out)
+{
+    g_string_truncate(out, 0);
+    for (guint i = 0; i < pair->key_count; i++)
+        column_pair_identify(&pair->columns[i], side, &cells[i], out);
+    if (out->len <= IDENTITY_KEPT)
+        return;
+
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    gsize size = SHA256_BYTES;
+    g_checksum_update(checksum, (const guchar *)out->str, (gssize)out->len);
+    g_string_set_size(out, IDENTITY_KEPT + size);
+    g_checksum_get_digest(checksum, (guchar *)out->str + IDENTITY_KEPT, &size);
+}
+
+int table_pair_find_difference(const TablePair *pair, const Value *source, const Value *target)
+{
+    for (guint i = 0; i < pair->column_count; i++) {
+        const ColumnPair *column = &pair->columns[i];
+        if (column_pair_is_compared(column) && !column_pair_equal(column, &source[i], &target[i]))
+            return (int)i;
+    }
+    return -1;
+}
+
+char *table_pair_describe_key(const TablePair *pair, Side side, const Value *cells)
+{
+    GString *out = g_string_new(NULL);
+    for (guint i = 0; i < MIN(pair->key_count, DESCRIBED_COLUMNS); i++) {
+        g_string_append_printf(out, "%s%s = ", i > 0 ? ", " : "",
+                               pair->columns[i].side[side]->name);
+        value_describe(&cells[i], out);
+    }
+    g_string_append(out, pair->key_count > DESCRIBED_COLUMNS ? ", ..." : "");
+    return g_string_free(out, FALSE);
+}
+
+Row *table_pair_convert_key(const TablePair *pair, Side to, const Value *cells)
+{
+    g_autoptr(GString) packed = g_string_new(NULL);
+    g_autoptr(GString) buffer = g_string_new(NULL);
+    for (guint i = 0; i < pair->key_count; i++) {
+        Value value;
+        if (column_pair_convert(&pair->columns[i], to, &cells[i], g_string_truncate(buffer, 0),
+                                &value))
+            return NULL;
+        row_pack(packed, &value, 1);
+    }
+    return row_unpack(packed->str, packed->len, pair->key_count);
+}
+
+static void identity_free(gpointer identity)
+{
+    g_string_free(identity, TRUE);
+}
+
+GHashTable *identity_table_new(GDestroyNotify free_value)
+{
+    return g_hash_table_new_full((GHashFunc)g_string_hash, (GEqualFunc)g_string_equal,
+                                 identity_free, free_value);
+}

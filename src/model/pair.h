@@ -1,0 +1,48 @@
+/* A source table and its target, with their columns paired. */
+#pragma once
+
+#include "model/comparison.h"
+
+/* A row of either side has one cell for each of `columns`, and the key's come first. */
+typedef struct {
+    guint id;         /* its number within the run */
+    const char *name; /* the source table's label */
+    const Table *side[SIDES];
+
+    ColumnPair *columns;
+    guint column_count;
+    guint key_count;
+    guint *layout; /* the columns' positions, in the order that the source table has them */
+
+    /* A keyless table is a multiset: every compared column is part of its "key". */
+    gboolean keyless;
+    gboolean key_holds_nulls;
+    gboolean key_is_unique[SIDES];  /* a constraint says so */
+    gboolean key_is_indexed[SIDES]; /* an index begins with some of its columns */
+
+    const char *where;        /* only rows that pass it are nominated; may be NULL */
+    const char *scope[SIDES]; /* only rows that pass it exist; may be NULL */
+} TablePair;
+
+void table_pair_free(gpointer pair);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TablePair, table_pair_free)
+
+/* The position of one side's column, or -1. */
+int table_pair_position(const TablePair *pair, Side side, const Column *column);
+
+/* Replaces `out` with the row's identity: bytes of bounded length that are the same for rows of
+ * either side with equal keys, and that sort much as the keys do. */
+void table_pair_identify(const TablePair *pair, Side side, const Value *cells, GString *out);
+
+/* The position of the first compared column whose values are not equal, or -1. */
+int table_pair_find_difference(const TablePair *pair, const Value *source, const Value *target);
+
+/* The key for a message: "id = 7, region = 'north'". */
+char *table_pair_describe_key(const TablePair *pair, Side side, const Value *cells);
+
+/* The key of a row from the other side, as side `to` spells it. NULL if that side cannot hold
+ * such a key, and so has no such row. */
+Row *table_pair_convert_key(const TablePair *pair, Side to, const Value *cells);
+
+/* A hash table whose keys are identities. It frees them, and its values with `free_value`. */
+GHashTable *identity_table_new(GDestroyNotify free_value);

@@ -1,0 +1,134 @@
+#include "model/spool.h"
+
+#include "model/scratch.h"
+
+struct Spool {
+    GMutex lock;
+    sqlite3 *database;
+    sqlite3_stmt *insert;
+    GError *failure; /* without a journal, a failed write may have damaged what was there */
+};
+
+struct SpoolReader {
+    Spool *spool;
+    const TablePair *pair;
+    sqlite3_stmt *select; /* NULL after the last change */
+};
+
+static const char SCHEMA[] =
+    "CREATE TABLE changes (id INTEGER PRIMARY KEY, pair, identity, kind, copies,"
+    "                      source_held, target_held, source_row, target_row);"
+    "CREATE UNIQUE INDEX by_identity ON changes (pair, identity)";
+static const char INSERT[] = "INSERT OR IGNORE INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)";
+static const char SELECT[] =
+    "SELECT * FROM changes WHERE pair = ?1 AND (?2 < 0 OR kind = ?2) ORDER BY identity";
+
+/* The columns' numbers, which are also those of the INSERT's parameters. */
+enum {
+    AT_ID,
+    AT_PAIR,
+    AT_IDENTITY,
+    AT_KIND,
+    AT_COPIES,
+    AT_HELD,
+    AT_ROW = AT_HELD + SIDES
+};
+
+Spool *spool_new(GError **error)
+{
+    g_autoptr(Spool) spool = g_new0(Spool, 1);
+    g_mutex_init(&spool->lock);
+    spool->database = scratch_open(SCHEMA, error);
+    spool->insert = spool->database ? scratch_prepare(spool->database, INSERT, error) : NULL;
+    return spool->insert ? g_steal_pointer(&spool) : NULL;
+}
+
+void spool_free(Spool *spool)
+{
+    sqlite3_finalize(spool->insert);
+    sqlite3_close_v2(spool->database);
+    g_clear_error(&spool->failure);
+    g_mutex_clear(&spool->lock);
+    g_free(spool);
+}
+
+static gboolean spool_is_sound(const Spool *spool, GError **error)
+{
+    if (spool->failure)
+        g_propagate_error(error, g_error_copy(spool->failure));
+    return !spool->failure;
+}
+
+gboolean spool_add(Spool *spool, const Change *change, const GString *identity, gboolean *added,
+                   GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spool->lock);
+    sqlite3_stmt *insert = spool->insert;
+    if (!spool_is_sound(spool, error))
+        return FALSE;
+    sqlite3_bind_int64(insert, AT_PAIR, change->pair->id);
+    scratch_bind_bytes(insert, AT_IDENTITY, identity->str, identity->len);
+    sqlite3_bind_int(insert, AT_KIND, (int)change->kind);
+    sqlite3_bind_int64(insert, AT_COPIES, (gint64)change->copies);
+    FOR_EACH_SIDE (side) {
+        const Row *row = change->row[side];
+        sqlite3_bind_int64(insert, AT_HELD + (int)side, (gint64)change->held[side]);
+        scratch_bind_bytes(insert, AT_ROW + (int)side, row ? row->packed : NULL,
+                           row ? row->size : 0);
+    }
+    *added = scratch_step(insert, NULL, &spool->failure) && sqlite3_changes(spool->database) > 0;
+    return spool_is_sound(spool, error);
+}
+
+SpoolReader *spool_reader_new(Spool *spool, const TablePair *pair, int kind, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spool->lock);
+    sqlite3_stmt *select =
+        spool_is_sound(spool, error) ? scratch_prepare(spool->database, SELECT, error) : NULL;
+    if (!select)
+        return NULL;
+    sqlite3_bind_int64(select, 1, pair->id);
+    sqlite3_bind_int(select, 2, kind);
+    SpoolReader *reader = g_new(SpoolReader, 1);
+    *reader = (SpoolReader){spool, pair, select};
+    return reader;
+}
+
+void spool_reader_free(SpoolReader *reader)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&reader->spool->lock);
+    sqlite3_finalize(reader->select);
+    g_free(reader);
+}
+
+static Change *change_at(sqlite3_stmt *select, const TablePair *pair)
+{
+    Change *change = g_new(Change, 1);
+    *change = (Change){
+        .id = sqlite3_column_int64(select, AT_ID),
+        .pair = pair,
+        .kind = (ChangeKind)sqlite3_column_int(select, AT_KIND),
+        .copies = (guint64)sqlite3_column_int64(select, AT_COPIES),
+    };
+    FOR_EACH_SIDE (side) {
+        const char *packed = sqlite3_column_blob(select, AT_ROW + (int)side);
+        gsize size = (gsize)sqlite3_column_bytes(select, AT_ROW + (int)side);
+        change->held[side] = (guint64)sqlite3_column_int64(select, AT_HELD + (int)side);
+        change->row[side] = packed ? row_unpack(packed, size, pair->column_count) : NULL;
+    }
+    return change;
+}
+
+gboolean spool_reader_next(SpoolReader *reader, Change **change, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&reader->spool->lock);
+    gboolean has_row = FALSE;
+    *change = NULL;
+    if (reader->select && !scratch_step(reader->select, &has_row, error))
+        return FALSE;
+    if (has_row)
+        *change = change_at(reader->select, reader->pair);
+    else
+        sqlite3_finalize(g_steal_pointer(&reader->select));
+    return TRUE;
+}

@@ -1,0 +1,27 @@
+/* The change spool holds every change of a run, on disk, in the order of each table's keys. */
+#pragma once
+
+#include "model/change.h"
+
+typedef struct Spool Spool;
+typedef struct SpoolReader SpoolReader;
+
+Spool *spool_new(GError **error);
+void spool_free(Spool *spool);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_free)
+
+/* Stores a copy of the change, unless its table already has one of that identity; `*added` tells.
+ * Any thread may call this. Once it has failed, the spool fails every call. */
+gboolean spool_add(Spool *spool, const Change *change, const GString *identity, gboolean *added,
+                   GError **error);
+
+/* Reads one table's changes: those of one kind, or all for SPOOL_ALL_KINDS. */
+enum {
+    SPOOL_ALL_KINDS = -1
+};
+SpoolReader *spool_reader_new(Spool *spool, const TablePair *pair, int kind, GError **error);
+void spool_reader_free(SpoolReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpoolReader, spool_reader_free)
+
+/* Gives a new change, or NULL at the end. */
+gboolean spool_reader_next(SpoolReader *reader, Change **change, GError **error);

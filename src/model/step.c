@@ -1,0 +1,41 @@
+#include "model/step.h"
+
+StepGroup *step_group_new(void)
+{
+    StepGroup *group = g_new0(StepGroup, 1);
+    group->changes = g_ptr_array_new_full(1, change_free);
+    group->steps = g_array_sized_new(FALSE, FALSE, sizeof(Step), 1);
+    return group;
+}
+
+void step_group_free(gpointer data)
+{
+    StepGroup *group = data;
+    g_ptr_array_unref(group->changes);
+    g_array_unref(group->steps);
+    g_clear_pointer(&group->rows, g_ptr_array_unref);
+    g_clear_pointer(&group->needs, g_array_unref);
+    g_free(group);
+}
+
+void step_group_add_change(StepGroup *group, Change *change)
+{
+    Step step = {
+        .change = change,
+        .kind = change->kind,
+        .before = change->kind == CHANGE_INSERT ? NULL : change->row[TARGET],
+        .after = change->expected,
+    };
+    g_ptr_array_add(group->changes, change);
+    g_array_append_val(group->steps, step);
+}
+
+gboolean step_writes(const Step *step, guint position)
+{
+    const Column *column = step->change->pair->columns[position].side[TARGET];
+    if (!step->after || step->after->cells[position].type == VALUE_ABSENT ||
+        column_has(column, TRAIT_GENERATED))
+        return FALSE;
+    return !step->before ||
+           !value_identical(&step->before->cells[position], &step->after->cells[position]);
+}

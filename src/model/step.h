@@ -1,0 +1,32 @@
+/* Steps are what a plan is made of. Each becomes one guarded statement, or one row of an INSERT. */
+#pragma once
+
+#include "model/change.h"
+
+typedef struct {
+    const Change *change; /* the change that it serves, and so its table */
+    ChangeKind kind;
+
+    /* In the target's spelling, and owned by the change or the group. `before` guards an UPDATE or
+     * a DELETE. An UPDATE sets the cells in which `after` differs from it. */
+    const Row *before, *after;
+} Step;
+
+/* Steps that must commit together, since the target is not consistent between them. Most groups
+ * are one change made in one step; a cycle of changes makes a larger one. */
+typedef struct {
+    GPtrArray *changes; /* Change, each with its expected row */
+    GArray *steps;      /* Step, in order */
+    GPtrArray *rows;    /* Row: the states that rows pass through between steps, or NULL */
+    GArray *needs;      /* gint64: ids of changes in earlier groups that it depends on, or NULL */
+} StepGroup;
+
+StepGroup *step_group_new(void);
+void step_group_free(gpointer group);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StepGroup, step_group_free)
+
+/* Takes a change, and adds the one step that makes it. */
+void step_group_add_change(StepGroup *group, Change *change);
+
+/* Whether a statement may name the column at `position` as one that the step writes. */
+gboolean step_writes(const Step *step, guint position);

@@ -1,0 +1,27 @@
+/* Small operations on byte strings, which may hold NUL and need not be UTF-8. */
+#pragma once
+
+#include <glib.h>
+
+void text_append_hex(GString *out, const char *bytes, gsize length);
+
+/* Appends what is safe on a terminal or in a one-line comment: control characters and bytes that
+ * are not UTF-8 become \n, \r, \t or \xNN. */
+void text_append_printable(GString *out, const char *bytes, gsize length);
+char *text_printable(const char *text);
+
+/* Unlike g_utf8_validate(), accepts NUL. */
+gboolean text_is_utf8(const char *bytes, gsize length);
+
+/* Orders as memcmp() does, with a prefix first. */
+int text_compare(const char *a, gsize a_length, const char *b, gsize b_length);
+
+/* Appends the separator unless the list is still empty, and then the item. */
+void text_join(GString *list, const char *separator, const char *item);
+
+/* The "s" of a plural. */
+const char *text_plural(guint64 count);
+
+/* Finds `name` among `count` names: exactly, or else without regard to case if just one matches.
+ * Returns its position, or -1. */
+int text_find_name(const char *const *names, guint count, const char *name);

@@ -1,0 +1,11 @@
+-- MariaDB 10.5 and later, where it differs from MySQL.
+
+--: extends = mysql
+
+--: read-only = SESSION tx_read_only = 1
+
+-- Else a long list of keys becomes a subquery, which may not use the index.
+--: tuning = , in_predicate_conversion_threshold = 0
+
+-- MariaDB stores -0 as 0.
+--: float-traits =

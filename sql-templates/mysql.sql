@@ -1,0 +1,190 @@
+-- MySQL 8 and later.
+
+--: extends = standard
+--: engine = mysql
+--: quote = `
+--: statement-limit-name = the server's max_allowed_packet
+
+-- MySQL scans the table for (a, b) >= (x, y).
+--: row-comparisons =
+
+-- Sessions
+
+--: facts
+SELECT CONCAT('statement-limit=', @@max_allowed_packet), CONCAT('implied-schema=', DATABASE()) LIMIT 1
+
+--: facts-md5 = SELECT 'has-md5=yes' FROM DUAL WHERE MD5('') = 'd41d8cd98f00b204e9800998ecf8427e'
+
+-- The mode is strict, yet admits the zero dates and zero ids that a source may hold.
+--: session
+SET NAMES utf8mb4, time_zone = '+00:00',
+    sql_mode = 'STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO',
+    foreign_key_checks = 1, unique_checks = 1, sql_safe_updates = 0, sql_auto_is_null = 0,
+    innodb_lock_wait_timeout = 10, lock_wait_timeout = 10
+
+-- A server's sql_select_limit would cut results short without a word.
+--: session-write
+${session}, autocommit = 1, sql_select_limit = 18446744073709551615, sql_big_selects = 1,
+    net_write_timeout = 600${tuning}
+--: session-read = ${session-write}, tmp_table_size = 64 << 20, max_heap_table_size = 64 << 20, ${read-only}
+--: read-only = SESSION transaction_read_only = 1
+--: tuning = , range_optimizer_max_mem_size = 64 << 20
+
+-- The catalog
+
+--: catalog-tables
+SELECT table_schema, table_name, CAST(table_schema AS BINARY) <=> CAST(DATABASE() AS BINARY),
+       IF(table_type LIKE '%VIEW', 'view', 'table'), '', table_rows
+FROM information_schema.tables
+WHERE table_schema = $[${schema}$|DATABASE()$] AND table_type NOT IN ('SEQUENCE', 'TEMPORARY')
+
+-- "recoded" text is not stored as UTF-8. In a "lossy" character set, some byte sequences have no
+-- Unicode form, or share one.
+--: catalog-columns
+SELECT table_name, column_name, column_type,
+       CASE WHEN data_type = 'year' THEN 'integer.year'
+            WHEN bits IS NOT NULL THEN 'integer'
+            WHEN data_type IN ('decimal', 'float', 'double', 'char', 'date', 'time', 'uuid', 'json')
+                 THEN data_type
+            WHEN data_type = 'bit' THEN 'bits'
+            WHEN data_type IN ('datetime', 'timestamp') THEN 'timestamp'
+            WHEN data_type IN ('enum', 'set') THEN CONCAT('text.', data_type)
+            WHEN data_type LIKE 'inet%' THEN 'other'
+            WHEN character_set_name <> 'binary' THEN 'text'
+            WHEN data_type REGEXP 'binary|blob|geom|point|line|polygon|vector' THEN 'binary'
+            ELSE 'other' END,
+       CONCAT_WS(' ', 'nul any-day ${float-traits}',
+           IF(is_nullable = 'YES', 'nullable', NULL),
+           IF(extra REGEXP '(VIRTUAL|STORED|PERSISTENT) GENERATED', 'generated', NULL),
+           IF(extra LIKE '%on update%', 'stamped', NULL),
+           IF(privileges LIKE '%select%', NULL, 'unreadable'),
+           IF(data_type IN ('binary', 'bit'), 'fixed', NULL),
+           IF(data_type = 'enum', 'listed', NULL),
+           IF(column_type LIKE '%zerofill', 'zerofill', NULL),
+           IF(character_set_name NOT IN ('utf8mb4', 'binary'), 'recoded', NULL),
+           IF(character_set_name NOT REGEXP '^(utf|latin1|binary)', 'lossy', NULL)),
+       NULLIF(character_set_name, 'binary'), NULLIF(collation_name, 'binary'),
+       CASE WHEN bits IS NOT NULL THEN 'number.integer'
+            WHEN data_type = 'decimal' THEN 'number'
+            WHEN data_type IN ('binary', 'varbinary') THEN 'bytes'
+            WHEN data_type IN ('date', 'datetime', 'timestamp') THEN 'date'
+            WHEN data_type IN ('char', 'varchar') THEN CONCAT('mysql ', collation_name)
+            WHEN data_type IN ('float', 'double', 'time', 'uuid', 'inet4', 'inet6')
+                 THEN CONCAT_WS(' ', 'mysql', data_type, VERSION()) END,
+       CASE WHEN data_type = 'bit' THEN numeric_precision
+            WHEN data_type NOT IN ('enum', 'set') THEN character_maximum_length END,
+       IF(data_type IN ('decimal', 'float', 'double') AND numeric_scale IS NOT NULL,
+          numeric_precision, NULL),
+       CASE WHEN data_type IN ('decimal', 'float', 'double') THEN numeric_scale
+            WHEN data_type IN ('time', 'datetime', 'timestamp') THEN datetime_precision END,
+       CASE WHEN data_type = 'time' THEN '-3020400'
+            WHEN column_type LIKE '%unsigned%' AND numeric_precision > 0 THEN '0'
+            ELSE CONCAT('-', 1 << (bits - 1)) END,
+       CASE WHEN data_type = 'time' THEN '3020400'
+            ELSE CONCAT(~0 >> (64 - bits + (column_type NOT LIKE '%unsigned%'))) END
+FROM (SELECT c.*, CASE data_type WHEN 'tinyint' THEN 8 WHEN 'smallint' THEN 16
+                      WHEN 'mediumint' THEN 24 WHEN 'int' THEN 32 WHEN 'bigint' THEN 64 END AS bits
+      FROM information_schema.columns c
+      WHERE table_schema = ${schema} AND table_name IN (${names})) AS described
+ORDER BY ordinal_position
+--: float-traits = minus-zero
+
+--: catalog-indexes
+SELECT table_name, index_name, index_name = 'PRIMARY', non_unique = 0, column_name
+FROM information_schema.statistics
+WHERE table_schema = ${schema} AND table_name IN (${names})
+  AND index_type NOT IN ('FULLTEXT', 'SPATIAL')
+ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index
+
+-- The catalog hides the columns that the account has no privilege on.
+--: check-columns = SELECT * FROM ${table} LIMIT 0
+
+-- Reading
+
+-- A FLOAT prints only six digits until it is widened. Text that would not come back from Unicode
+-- as the same bytes is read as 0xFF, the name of its character set, and those bytes.
+--: read = $[${?lossy}${text}$|${column}$]
+--: read.integer = ${column}$[${?zerofill} + 0$]
+--: read.integer.year = ${column} + 0
+--: read.decimal = ${column}$[${?zerofill} + 0$]
+--: read.float = ${column} * 1e0
+--: read.double = ${column} * 1e0
+--: read.bits = LPAD(BIN(${column}), ${length}, '0')
+
+--: unicode = CONVERT(${column} USING utf8mb4)
+--: text
+$[${?lossy}IF(CAST(CONVERT(${unicode} USING ${charset}) AS BINARY) = CAST(${column} AS BINARY),
+   CAST(${unicode} AS BINARY), CONCAT(X'ff', '${charset}', CAST(${column} AS BINARY)))$|${?recoded}${unicode}$|${read}$]
+
+--: group = $[${?charset}CAST(${column} AS BINARY)$|${read}$]
+
+-- Portable hashes
+
+--: without-zeros = $[${?scale}TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM ${read}))$|${read}$]
+--: form.exact = $[${?charset}${column}$|${read}$]
+--: form.number.decimal = $[${?same-scale}${read}$|${without-zeros}$]
+--: form.number.bits = ${column} + 0
+--: form.time.time = ${without-zeros}
+--: form.timestamp.timestamp = ${without-zeros}
+--: form.timestamp.date = CONCAT(${column}, ' 00:00:00')
+--: form.uuid.text = LOWER(${text})
+--: form.uuid.char = LOWER(${text})
+--: form.uuid.binary
+LOWER(INSERT(INSERT(INSERT(INSERT(HEX(${column}), 21, 0, '-'), 17, 0, '-'), 13, 0, '-'), 9, 0, '-'))
+--: form.bytes = LOWER(HEX(${text}))
+
+-- CONCAT() gives NULL if any part is, or if the result would exceed max_allowed_packet. So only the
+-- column's own NULL is replaced; any other makes the row a suspect. The explicit collation of the
+-- first part has every other part joined as the bytes that it is.
+--: or-empty = $[${?nullable}IF(${column} IS NULL, '', ${value})$|${value}$]
+--: frame-plain = ${or-empty}, ','
+--: frame-sized
+$[${?nullable}IF(${column} IS NULL, '', LENGTH(${value}))$|LENGTH(${value})$], ':', ${or-empty}
+--: framed = CONCAT(_binary'${salt}' COLLATE `binary`, ${list})
+--: hash-md5 = CAST(CONV(LEFT(MD5(${framed}), 15), 16, 10) AS SIGNED)
+--: hash-sha256 = CAST(CONV(LEFT(SHA2(${framed}, 256), 15), 16, 10) AS SIGNED)
+--: hash-weak = CRC32(${framed})
+
+--: checked = IFNULL(${hash}, ${poison})
+--: segment-by-range = ${column} DIV ${size}
+--: digest
+SELECT CONCAT(${segment}, ' ', COUNT(*), ' ', CONV(SUM(${hash}) % 1152921504606846976, 10, 16))
+FROM ${relation}$[ WHERE ${where}$] GROUP BY ${segment}
+
+-- Writing
+
+--: literal-escaped = '${escaped}'
+--: literal-real = ${digits}$[${!exponent}e0$]
+--: bytes-large = FROM_BASE64('${base64}')
+--: literal-encoded
+$[${?marked}CONVERT(SUBSTRING(${encoded}, LENGTH('${charset}') + 2) USING ${charset})$|CONVERT(${encoded} USING utf8mb4)$]
+--: operand = $[CONVERT(${value} USING ${charset}) COLLATE ${collation}$]
+
+-- Every collation but "binary" calls some different strings equal.
+--: guard-bytes
+CAST(${column} AS BINARY) = $[${?recoded}CAST(CONVERT(${value} USING ${charset}) AS BINARY)$|${value}$]
+--: guard.text = ${guard-bytes}
+--: guard.char = ${guard-bytes}
+--: guard.json = CAST(${column} AS BINARY) = CAST(CAST(${value} AS JSON) AS BINARY)
+--: guard.binary = CAST(${column} AS BINARY) = ${value}
+--: guard.integer.year = ${read} = ${value}
+--: guard-real = $[${?zero}CONCAT(${read}) = CONCAT(${value})$|${read} = ${value}$]
+--: guard.float = ${guard-real}
+--: guard.double = ${guard-real}
+--: guard-long = SHA2(${text}, 256) = '${sha256}'
+
+--: begin = START TRANSACTION
+--: delete-some = DELETE FROM ${table} WHERE ${where} LIMIT ${copies}
+
+-- Scripts. A count that is not the expected one sets a mode that does not exist.
+
+--: script-client = mysql DATABASE < FILE
+--: script-start
+/*!\C utf8mb4 */;
+${session};
+
+--: script-guarded
+${statement};
+SET sql_mode = IF(ROW_COUNT() = ${rows}, @@sql_mode, 'stale row');
+
+--: script-count = SET sql_mode = IF((${statement}) = ${rows}, @@sql_mode, 'stale row');

@@ -1,0 +1,271 @@
+-- PostgreSQL 13 and later.
+
+--: extends = standard
+--: engine = postgresql
+--: statement-limit = 1073741000
+--: statement-limit-name = PostgreSQL's limit for one statement
+
+-- Sessions
+
+-- A SQL_ASCII database holds any bytes, and passes them on only to a client that asks for the same.
+-- Two servers' built-in hashes agree if they hash the same bytes in the same byte order.
+--: facts
+SELECT 'wire=' || CASE e WHEN 'SQL_ASCII' THEN e ELSE 'UTF8' END,
+       CASE WHEN e NOT IN ('UTF8', 'SQL_ASCII') THEN 'recoded=yes' END,
+       'native=postgresql ' || e || ' ' || hashtext('byte order'),
+       CASE WHEN current_setting('server_version_num')::int < 130000
+            THEN 'obstacle=tablemend needs PostgreSQL 13 or later' END
+FROM current_setting('server_encoding') AS e
+
+--: facts-md5 = SELECT 'has-md5=yes' WHERE md5('') = 'd41d8cd98f00b204e9800998ecf8427e'
+
+-- These fix the spelling of values. With row_security off, a policy that would hide rows is an
+-- error.
+--: session
+SET client_encoding = '${wire}';
+SET standard_conforming_strings = on;
+SET TimeZone = 'UTC';
+SET DateStyle = 'ISO, YMD';
+SET IntervalStyle = postgres;
+SET extra_float_digits = 3;
+SET bytea_output = hex;
+SET lc_monetary = 'C';
+SET xmloption = content;
+SET array_nulls = on;
+SET row_security = off;
+
+-- Left alone, the planner sorts a chunk's groups on disk, and compiles each query.
+--: session-read
+${session}
+SET default_transaction_read_only = on;
+SET work_mem = '64MB';
+SET enable_sort = off;
+SET jit = off;
+SET max_parallel_workers_per_gather = 0;
+SET lock_timeout = '10s'
+
+--: session-write
+${session}
+SET jit = off;
+SET lock_timeout = '10s'
+
+-- The catalog
+
+--: catalog-tables
+SELECT n.nspname, c.relname, pg_table_is_visible(c.oid)::int,
+       CASE WHEN c.relkind IN ('v', 'm') THEN 'view'
+            WHEN c.relispartition THEN 'partition' ELSE 'table' END,
+       concat_ws(' ',
+           CASE WHEN c.relkind = 'r' AND c.relhassubclass THEN 'inherited' END,
+           (SELECT 'identity-always' FROM pg_attribute
+            WHERE attrelid = c.oid AND attidentity = 'a' LIMIT 1)),
+       c.reltuples::int8
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm')
+  AND $[n.nspname = ${schema}$|n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'$]
+
+-- A domain counts as the type that it rests on.
+--: catalog-columns
+WITH RECURSIVE typed (attrelid, attnum, typid, typmod) AS (
+    SELECT a.attrelid, a.attnum, a.atttypid, a.atttypmod
+    FROM pg_attribute a
+    JOIN pg_class c ON c.oid = a.attrelid JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE n.nspname = ${schema} AND c.relname IN (${names})
+      AND a.attnum > 0 AND NOT a.attisdropped
+  UNION ALL
+    SELECT attrelid, attnum, t.typbasetype, t.typtypmod
+    FROM typed JOIN pg_type t ON t.oid = typid AND t.typtype = 'd'
+), described AS (
+    SELECT c.relname, a.*, typid, typmod, t.typname, l.collname, l.collisdeterministic,
+           CASE WHEN t.typtype = 'e' THEN 'text.enum'
+                WHEN t.typcategory = 'A' THEN 'other.array'
+                WHEN t.typtype = 'c' THEN 'other.composite'
+                WHEN t.typnamespace <> 'pg_catalog'::regnamespace THEN 'other'
+                WHEN t.typname = 'bool' THEN 'boolean'
+                WHEN t.typname IN ('int2', 'int4', 'int8') THEN 'integer.' || t.typname
+                WHEN t.typname = 'numeric' AND typmod < 0 THEN 'decimal.free'
+                WHEN t.typname = 'numeric' THEN 'decimal'
+                WHEN t.typname = 'float4' THEN 'float'
+                WHEN t.typname = 'float8' THEN 'double'
+                WHEN t.typname IN ('bit', 'varbit') THEN 'bits'
+                WHEN t.typname IN ('text', 'varchar') THEN 'text'
+                WHEN t.typname = 'bpchar' AND typmod < 0 THEN 'text.blank'
+                WHEN t.typname = 'bpchar' THEN 'char'
+                WHEN t.typname = 'bytea' THEN 'binary'
+                WHEN t.typname = 'timestamptz' THEN 'timestamp.zoned'
+                WHEN t.typname IN ('date', 'time', 'timestamp', 'uuid') THEN t.typname::text
+                WHEN t.typname IN ('json', 'jsonb') THEN 'json'
+                WHEN t.typname = 'inet' THEN 'other.inet'
+                ELSE 'other' END AS variant
+    FROM typed JOIN pg_attribute a USING (attrelid, attnum)
+    JOIN pg_class c ON c.oid = attrelid
+    JOIN pg_type t ON t.oid = typid AND t.typtype <> 'd'
+    LEFT JOIN pg_collation l ON l.oid = a.attcollation
+)
+SELECT relname, attname, format_type(typid, typmod), variant,
+       concat_ws(' ',
+           CASE WHEN NOT attnotnull THEN 'nullable' END,
+           CASE WHEN attgenerated <> '' THEN 'generated' END,
+           CASE WHEN NOT has_column_privilege(attrelid, attnum, 'SELECT') THEN 'unreadable' END,
+           CASE WHEN NOT collisdeterministic THEN 'loose' END,
+           CASE WHEN '${wire}' = 'SQL_ASCII' THEN 'any-bytes' END,
+           CASE WHEN typname = 'bit' THEN 'fixed'
+                WHEN variant IN ('float', 'double') THEN 'nan infinity minus-zero'
+                WHEN variant = 'decimal.free' THEN 'nan infinity'
+                WHEN variant = 'decimal' THEN 'nan'
+                WHEN variant ~ '^(date|timestamp)' THEN 'infinity any-year'
+                WHEN variant = 'json' THEN 'long-numbers' END),
+       NULL, collname,
+       CASE WHEN variant ~ '^integer' THEN 'number.integer'
+            WHEN variant ~ '^decimal' THEN 'number'
+            WHEN variant = 'binary' THEN 'bytes'
+            WHEN variant ~ '^(date|timestamp)' THEN 'date'
+            WHEN variant = 'text.enum' THEN 'postgresql ' || enum_labels
+            WHEN collname = 'default' THEN concat_ws(' ', 'postgresql', variant, '${native}', locale)
+            WHEN collname IS NOT NULL THEN concat_ws(' ', 'postgresql', variant, '${native}', collname)
+            WHEN variant !~ '^other\.(array|composite)' THEN 'postgresql ' || typname END,
+       CASE WHEN typmod < 0 THEN NULL
+            WHEN variant = 'bits' THEN typmod
+            WHEN variant IN ('text', 'char') THEN typmod - 4 END,
+       CASE WHEN variant = 'decimal' THEN ((typmod - 4) >> 16) - least(scale, 0) END,
+       CASE WHEN variant = 'decimal' THEN greatest(scale, 0)
+            WHEN variant ~ '^time' THEN CASE WHEN typmod < 0 THEN 6 ELSE typmod END END,
+       CASE WHEN variant = 'time' THEN 0 ELSE -magnitude END,
+       CASE WHEN variant = 'time' THEN 86400 ELSE magnitude - 1 END
+FROM described,
+     LATERAL (SELECT (((typmod - 4) & 2047) # 1024) - 1024,
+                     CASE variant WHEN 'integer.int2' THEN 32768
+                                  WHEN 'integer.int4' THEN 2147483648
+                                  WHEN 'integer.int8' THEN 9223372036854775808 END,
+                     (SELECT array_agg(enumlabel ORDER BY enumsortorder)::text
+                      FROM pg_enum WHERE enumtypid = typid),
+                     (SELECT concat_ws(' ', datcollate, to_jsonb(d) ->> 'daticulocale',
+                                       to_jsonb(d) ->> 'datlocale')
+                      FROM pg_database d WHERE datname = current_database())
+             ) AS more (scale, magnitude, enum_labels, locale)
+ORDER BY relname, attnum
+
+--: catalog-indexes
+SELECT c.relname, x.relname, i.indisprimary::int, i.indisunique::int, a.attname
+FROM pg_index i
+JOIN pg_class c ON c.oid = i.indrelid JOIN pg_namespace n ON n.oid = c.relnamespace
+JOIN pg_class x ON x.oid = i.indexrelid JOIN pg_am m ON m.oid = x.relam
+CROSS JOIN unnest(i.indkey::int2[]) WITH ORDINALITY AS k (attnum, position)
+LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = k.attnum
+WHERE n.nspname = ${schema} AND c.relname IN (${names})
+  AND i.indisvalid AND i.indpred IS NULL AND m.amname = 'btree' AND k.position <= i.indnkeyatts
+ORDER BY c.relname, i.indisprimary DESC, x.relname, k.position
+
+-- Reading
+
+--: relation = $[${?inherited}ONLY $]${table}
+
+-- Many types have no "=", or a loose one, so values are read and guarded through one text.
+--: text = ${column}::text
+--: text.text.blank = textin(bpcharout(${column}))
+--: text.other.inet = abbrev(${column})
+--: read.char = ${text}
+--: read.boolean = ${text}
+--: read.other = ${text}
+--: read.json = ${text}
+
+-- Portable hashes
+
+--: form.number.boolean = ${column}::int
+--: form.number.integer = ${column}
+--: form.number.decimal = $[${?same-scale}${column}$|trim_scale(${column})$]
+--: form.number.float = replace(${column}::float8::text, 'e+', 'e')
+--: form.number.double = replace(${column}::text, 'e+', 'e')
+--: form.number.bits = CASE WHEN ${column} = B'0' THEN '0' WHEN ${column} = B'1' THEN '1' ELSE 'b' || ${text} END
+--: form.timestamp.date = ${text} || ' 00:00:00'
+--: form.timestamp.timestamp.zoned = (${column} AT TIME ZONE 'UTC')::text
+--: form.uuid.text = lower(${text} COLLATE "C")
+--: form.uuid.char = lower(${text} COLLATE "C")
+--: form.bytes = encode(convert_to(${text}, '${wire}'), 'hex')
+--: form.bytes.binary = encode(${column}, 'hex')
+
+-- concat() skips NULL, which leaves the bare "," or ":" that stands for it.
+--: frame-plain = ${value}, ','
+--: frame-sized
+octet_length($[${?recoded}convert_to(${value}, 'UTF8')$|(${value})::text$]), ':', ${value}
+--: frames = $[${?several}concat(${list})$|${list}$]
+--: framed = concat('${salt}', ${list})
+--: framed-bytes = convert_to(${framed}, '${wire}')
+--: hash-md5 = ('x' || left(md5($[${?recoded}${framed-bytes}$|${framed}$]), 15))::bit(60)::int8
+--: hash-sha256 = ('x' || left(encode(sha256(${framed-bytes}), 'hex'), 15))::bit(60)::int8
+
+-- The native hash is a chain, each link seeded by the hash so far. Only these links are sensitive
+-- to every bit: the built-in hashes of int8 and timestamp fold their halves, and those of numeric,
+-- float and jsonb ignore signs or scale. Other values go in as record_send() frames them. That
+-- includes the OIDs of their types, so types that the user made go in as text.
+--: native-link.integer = hashint4extended(coalesce(${column}, 0), ${native-flagged})
+--: native-link.integer.int8 = hashint4extended(0, coalesce(${column}, 0) # ${native-flagged})
+--: native-link.text = hashtextextended(coalesce(${text}, '') COLLATE "C", ${native-flagged})
+--: native-flagged = $[${?either-nullable}hashint4extended((${column} IS NULL)::int, ${seed})$|${seed}$]
+--: native-part = ${text}
+--: native-part.binary = ${column}::bytea
+--: native-part.decimal = ${column}::numeric
+--: native-part.float = ${column}::float4
+--: native-part.double = ${column}::float8
+--: native-part.boolean = ${column}::bool
+--: native-part.date = ${column}::date
+--: native-part.time = ${column}::time
+--: native-part.timestamp = ${column}::timestamp
+--: native-part.timestamp.zoned = ${column}::timestamptz
+--: native-part.uuid = ${column}::uuid
+--: native-bundle = hash_array_extended(ARRAY[record_send(ROW(${list}))], ${seed})
+--: native-spread = ${hash} & 9223372036854775807
+
+--: checked = coalesce(${hash}, ${poison})
+--: digest
+SELECT string_agg(digest, ' ') FROM (
+    SELECT concat(${segment}, ' ', count(*), ' ', to_hex((sum(${hash}) % 1152921504606846976)::int8))
+    FROM ${relation}$[ WHERE ${where}$] GROUP BY ${segment}) AS digests (digest)
+
+-- Writing
+
+--: hex-escapes = yes
+--: literal-escaped = E'${escaped}'
+--: literal-real = '${digits}'
+--: bytes-hex = '\x${hex}'
+
+--: guard.decimal.free = ${text} = ${value}::numeric::text
+--: guard.float = ${text} = ${value}::float4::text
+--: guard.double = ${text} = ${value}::float8::text
+--: guard.json = ${text} = ${value}::${type}::text
+--: guard.other = ${text} COLLATE "C" = ${value}
+--: guard.char = ${text} COLLATE "C" = ${value}
+--: guard.text = $[${?loose}${text} COLLATE "C"$|${column}$] = ${value}
+--: guard.text.enum = ${text} = ${value}
+--: guard.text.blank = ${text} COLLATE "C" = ${value}
+--: guard-null.other = ${text} IS NULL
+--: guard-long = sha256(convert_to(${text}, '${wire}')) = '\x${sha256}'
+--: guard-long.binary = sha256(${column}) = '\x${sha256}'
+--: guard-long.decimal =
+
+--: begin = BEGIN ISOLATION LEVEL READ COMMITTED
+--: delete-some
+DELETE FROM ${relation} WHERE (tableoid, ctid) IN (SELECT tableoid, ctid FROM ${relation} WHERE ${where} LIMIT ${copies})
+--: insert
+INSERT INTO ${table} (${columns})$[${?identity-always} OVERRIDING SYSTEM VALUE$] VALUES
+${rows}
+
+-- Scripts. A count that is not the expected one is cast to an integer that it cannot be.
+
+--: script-client = psql -f FILE DATABASE
+--: script-start
+\set ON_ERROR_STOP on
+\set ON_ERROR_ROLLBACK off
+\set QUIET on
+\pset format unaligned
+\pset tuples_only on
+${session}
+SET lock_timeout = '10s';
+
+--: script-guarded
+WITH changed AS (
+${statement}
+RETURNING 1) SELECT ('stale: matched ' || count(*))::int FROM changed HAVING count(*) <> ${rows};
+
+--: script-count
+SELECT ('stale: found ' || n)::int FROM (${statement}) AS found (n) WHERE n <> ${rows};

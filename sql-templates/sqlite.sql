@@ -1,0 +1,136 @@
+-- SQLite 3.37 and later. The tablemend_ functions are in src/db/sqlite-functions.c.
+
+--: extends = standard
+--: engine = sqlite
+--: implied-schema = main
+--: native = sqlite
+--: statement-limit = 1000000000
+--: statement-limit-name = SQLite's limit for one statement
+
+-- Sessions
+
+--: facts = SELECT 'cast-encoding=' || encoding FROM pragma_encoding WHERE encoding <> 'UTF-8'
+--: facts-md5 = SELECT 'has-md5=yes' WHERE tablemend_digest('md5', '') = 0xd41d8cd98f00b20
+--: session-read = PRAGMA query_only = ON
+--: session-write = PRAGMA foreign_keys = ON
+
+-- The catalog
+
+--: catalog-tables
+SELECT l.schema, l.name, 1,
+       CASE l.type WHEN 'view' THEN 'view' WHEN 'shadow' THEN 'partition' ELSE 'table' END,
+       iif(s.sql LIKE '%ON%CONFLICT%', 'resolves-conflicts', ''), NULL
+FROM pragma_table_list l JOIN sqlite_schema s ON s.name = l.name AND s.type IN ('table', 'view')
+WHERE l.schema = $[${schema}$|'main'$] AND l.name NOT LIKE 'sqlite\_%' ESCAPE '\'
+
+-- The declared type says what the values mean, and the affinity how they are coerced. Only an
+-- alias of the rowid is sure to hold integers.
+--: catalog-columns
+WITH declared AS (
+    SELECT l.name AS tab, c.*, upper(c.type) AS t, l.strict,
+           c.pk = 1 AND l.type = 'table' AND NOT l.wr AND NOT EXISTS (
+               SELECT 1 FROM pragma_index_list(l.name) WHERE origin = 'pk') AS is_rowid,
+           (SELECT max(nullif(upper(x.coll), 'BINARY'))
+            FROM pragma_index_list(l.name) i, pragma_index_xinfo(i.name) x
+            WHERE x.name = c.name AND x.key) AS coll
+    FROM (SELECT * FROM pragma_table_list WHERE schema = ${schema} AND name IN (${names})
+          LIMIT -1) l,
+         pragma_table_xinfo(l.name) c
+    WHERE c.hidden <> 1
+), described AS (
+    SELECT *,
+           CASE WHEN t GLOB 'BOOL*' THEN 'boolean'
+                WHEN t GLOB '*DATETIME*' OR t GLOB 'TIMESTAMP*' THEN 'timestamp'
+                WHEN t = 'DATE' THEN 'date'
+                WHEN t GLOB 'TIME*' THEN 'time'
+                WHEN t IN ('UUID', 'GUID') THEN 'uuid'
+                WHEN t = 'JSON' OR t = 'JSONB' THEN 'json'
+                WHEN t GLOB '*INT*' AND t NOT GLOB '*POINT*' AND t NOT GLOB 'INTERVAL*' THEN 'integer'
+                WHEN (t GLOB 'CHAR*' OR t GLOB 'NCHAR*') AND t NOT GLOB '*VARYING*' THEN 'char'
+                WHEN t GLOB '*CHAR*' OR t GLOB '*CLOB*' OR t GLOB '*TEXT*' THEN 'text'
+                WHEN t GLOB '*BLOB*' OR t GLOB '*BINARY*' OR t = 'BYTEA' THEN 'binary'
+                WHEN t GLOB '*REAL*' OR t GLOB '*FLOA*' OR t GLOB '*DOUB*' THEN 'double'
+                WHEN t GLOB 'NUM*' OR t GLOB 'DEC*' THEN 'decimal'
+                ELSE 'any' END AS family,
+           CASE WHEN t GLOB '*INT*' THEN 'prefers-number'
+                WHEN t GLOB '*CHAR*' OR t GLOB '*CLOB*' OR t GLOB '*TEXT*' THEN 'prefers-text'
+                WHEN t GLOB '*BLOB*' OR t = '' OR (strict AND t = 'ANY') THEN 'untyped minus-zero'
+                WHEN t GLOB '*REAL*' OR t GLOB '*FLOA*' OR t GLOB '*DOUB*' THEN 'prefers-real'
+                ELSE 'prefers-number' END AS affinity
+    FROM declared
+)
+SELECT tab, name, type, family,
+       'dynamic infinity nul any-bytes long-numbers ' || affinity
+           || iif("notnull" OR is_rowid, '', ' nullable') || iif(hidden > 1, ' generated', ''),
+       NULL, coll,
+       CASE WHEN is_rowid THEN 'number.integer'
+            WHEN family = 'integer' AND coll IS NULL THEN 'number'
+            ELSE printf('sqlite %s %s %s %s', family, affinity, coll, '$[${cast-encoding}$]') END,
+       NULL, NULL, NULL, NULL, NULL
+FROM described
+ORDER BY tab, cid
+
+--: catalog-indexes
+WITH chosen (tab) AS (SELECT name FROM sqlite_schema WHERE type = 'table' AND name IN (${names}))
+SELECT tab, '', 1 AS is_primary, 1, c.name, c.pk AS position
+FROM chosen, pragma_table_xinfo(tab) c WHERE c.pk > 0
+UNION ALL
+SELECT tab, i.name, 0, i."unique", x.name, x.seqno
+FROM chosen, pragma_index_list(tab) i, pragma_index_xinfo(i.name) x
+WHERE i.origin <> 'pk' AND NOT i.partial AND x.key
+ORDER BY 1, 3 DESC, 2, 6
+
+-- Reading
+
+--: lock =
+--: group = ${column} COLLATE BINARY$[${?untyped}, typeof(${column})$]
+
+-- Hashes
+
+--: form = ${column}
+--: frame-plain = '${comparison}', 0, ${value}
+--: frame-sized = '${comparison}', 1, ${value}
+--: frames = tablemend_frames(${list})
+--: hash-md5 = tablemend_digest('md5', '${salt}', ${list})
+--: hash-sha256 = tablemend_digest('sha256', '${salt}', ${list})
+
+--: native-part = ${column}
+--: native-bundle = tablemend_hash(${seed}, ${list})
+--: native-spread = ${hash}
+
+--: checked = ifnull(${hash}, ${poison})
+--: digest = SELECT tablemend_sums(${segment}, ${hash}) FROM ${relation}$[ WHERE ${where}$]
+
+-- Writing
+
+--: misreads-reals = yes
+--: literal-infinity = $[${?negative}-$]9e999
+--: literal-character = char(${code})
+--: literal-encoded = CAST(${encoded} AS TEXT)
+
+--: guard
+${column} = ${value}$[${?textual} COLLATE BINARY$]$[${?untyped} AND typeof(${column}) = '${storage}'$]
+
+-- A constraint declared ON CONFLICT REPLACE would delete the row that is in the way.
+--: or-abort = $[${?resolves-conflicts} OR ABORT$]
+--: begin = BEGIN IMMEDIATE
+--: update = UPDATE${or-abort} ${table} SET ${assignments} WHERE ${where}
+--: delete-some
+DELETE FROM ${table} WHERE _rowid_ IN (SELECT _rowid_ FROM ${table} WHERE ${where} LIMIT ${copies})
+--: insert
+INSERT${or-abort} INTO ${table} (${columns}) VALUES
+${rows}
+
+-- Scripts. A count that is not the expected one makes a JSON path that is no path.
+
+--: script-client = sqlite3 DATABASE < FILE
+--: script-start
+.bail on
+.timeout 10000
+PRAGMA foreign_keys = ON;
+
+--: script-guarded
+${statement};
+SELECT json_extract('0', 'stale row') WHERE changes() <> ${rows};
+
+--: script-count = SELECT json_extract('0', 'stale row') WHERE (${statement}) <> ${rows};

@@ -1,0 +1,59 @@
+-- What the dialects share. README in this directory describes every template.
+
+--: quote = "
+--: row-comparisons = yes
+
+-- Reading
+
+--: relation = ${table}
+--: read = ${column}
+--: select = SELECT ${list} FROM ${relation}$[ WHERE ${where}$]$[${?locking} ${lock}$]
+--: lock = FOR UPDATE
+--: count = SELECT count(*) FROM ${relation}$[ WHERE ${where}$]
+--: first = SELECT ${list} FROM ${relation}$[ WHERE ${where}$] LIMIT 1
+
+-- Inside CASE, a filter with a stray parenthesis is a syntax error.
+--: check-filter
+SELECT 1 FROM ${relation} WHERE CASE WHEN ${filter}
+THEN 1 END = 1 LIMIT 0
+
+--: duplicate
+SELECT ${list} FROM ${relation}$[ WHERE ${where}$] GROUP BY ${groups} HAVING count(*) > 1 LIMIT 1
+--: group = ${read}
+
+-- Searching
+
+--: extent = SELECT (SELECT min(${column}) FROM ${relation}), (SELECT max(${column}) FROM ${relation})
+--: bound
+SELECT ${list} FROM ${relation}$[ WHERE ${where}$] ORDER BY ${order} LIMIT 1 OFFSET ${offset}
+
+--: segment-by-range = ${column} / ${size}
+--: segment-by-bucket = ${spread} % ${size}
+--: in-buckets = ${spread} % ${size} IN (${buckets})
+--: in-range = ${column} BETWEEN ${first} AND ${last}
+
+-- The modulus is the largest prime of 32 bits, and makes the arithmetic 64-bit.
+--: spread-integer
+$[(${spread} * 1000003 + abs(${column} % 4294967291)) % 4294967291$|abs(${column} % 4294967291)$]
+
+--: form = ${text}
+--: frames = ${list}
+
+-- Writing
+
+--: literal-blob = ${encoded}
+--: bytes-hex = X'${hex}'
+--: operand = ${value}
+--: guard = ${column} = ${value}
+--: guard-null = ${column} IS NULL
+
+--: begin = BEGIN
+--: commit = COMMIT
+--: rollback = ROLLBACK
+--: delete = DELETE FROM ${relation} WHERE ${where}
+--: update = UPDATE ${relation} SET ${assignments} WHERE ${where}
+--: insert
+INSERT INTO ${table} (${columns}) VALUES
+${rows}
+
+--: script-statement = ${statement};

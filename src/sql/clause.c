@@ -1,0 +1,274 @@
+#include "sql/clause.h"
+
+#include "sql/literal.h"
+
+#include <string.h>
+
+enum {
+    LONG_VALUE = 4096,     /* such a value is guarded by its hash, and never listed in a lookup */
+    GUARDS_IN_GROUP = 100, /* parsers limit the depth of expressions */
+    KEYS_IN_LIST = 1000,
+    KEYS_IN_DISJUNCTION = 200,
+    MOST_LISTS = 8,
+};
+
+GString *clause_and(GString *conditions)
+{
+    return g_string_append(conditions, conditions->len > 0 ? " AND " : "");
+}
+
+void clause_add_filter(GString *conditions, const char *filter)
+{
+    if (!filter)
+        return;
+    gboolean may_end_in_comment = strstr(filter, "--") || strchr(filter, '#');
+    g_string_append_printf(clause_and(conditions), "(%s%s)", filter,
+                           may_end_in_comment ? "\n" : "");
+}
+
+char *clause_select_list(const Dialect *dialect, const TablePair *pair, Side side, guint count)
+{
+    GString *list = g_string_new(NULL);
+    for (guint i = 0; i < count; i++) {
+        const Column *column = pair->columns[i].side[side];
+        g_string_append(list, i > 0 ? ", " : "");
+        if (column)
+            dialect_append(dialect, list, "read", ABOUT_COLUMN(column), NULL);
+        else
+            g_string_append(list, "NULL");
+    }
+    return g_string_free(list, FALSE);
+}
+
+void clause_type_cell(const Column *column, Value *cell)
+{
+    static const ValueType types[FAMILY_OTHER + 1] = {
+        [FAMILY_INTEGER] = VALUE_INTEGER, [FAMILY_DECIMAL] = VALUE_DECIMAL,
+        [FAMILY_FLOAT] = VALUE_REAL,      [FAMILY_DOUBLE] = VALUE_REAL,
+        [FAMILY_BINARY] = VALUE_BLOB,
+    };
+    if (!column)
+        *cell = VALUE_OF_ABSENT;
+    else if (value_is_set(cell) && !column_has(column, TRAIT_DYNAMIC))
+        cell->type = types[column->family] ? types[column->family] : VALUE_TEXT;
+}
+
+void clause_type_cells(const TablePair *pair, Side side, Value *cells, guint count)
+{
+    for (guint i = 0; i < count; i++)
+        clause_type_cell(pair->columns[i].side[side], &cells[i]);
+}
+
+/* column OPERATOR value, under the column's own collation. */
+static void append_comparison(GString *out, const Dialect *dialect, const Column *column,
+                              const char *sign, const Value *value)
+{
+    dialect_append_name(dialect, out, column->name);
+    if (value_is_set(value)) {
+        g_string_append_printf(out, " %s ", sign);
+        literal_append_operand(dialect, column, value, out);
+    } else {
+        g_string_append(out, " IS NULL");
+    }
+}
+
+/* Guards */
+
+static void append_guard(GString *out, const Dialect *dialect, const Column *column,
+                         const Value *value)
+{
+    static const char *const storage[] = {
+        [VALUE_INTEGER] = "integer", [VALUE_DECIMAL] = "decimal", [VALUE_REAL] = "real",
+        [VALUE_TEXT] = "text",       [VALUE_BLOB] = "blob",
+    };
+    if (!value_is_set(value)) {
+        dialect_append(dialect, out, "guard-null", ABOUT_COLUMN(column), NULL);
+    } else if (value->length > LONG_VALUE && dialect_covers(dialect, "guard-long", column)) {
+        g_autofree char *digest = g_compute_checksum_for_data(
+            G_CHECKSUM_SHA256, (const guchar *)value->data, value->length);
+        dialect_append(dialect, out, "guard-long", ABOUT_COLUMN(column), "sha256", digest, NULL);
+    } else {
+        g_autoptr(GString) literal = g_string_new(NULL);
+        literal_append(dialect, column, value, literal);
+        gboolean zero = value->type == VALUE_REAL && g_ascii_strtod(value->data, NULL) == 0;
+        dialect_append(dialect, out, "guard", ABOUT_COLUMN(column), "value", literal->str,
+                       "storage", storage[value->type], "textual",
+                       dialect_flag(value->type == VALUE_TEXT), "zero", dialect_flag(zero), NULL);
+    }
+}
+
+/* Whether `column = value` is sure to be a valid question, and worth asking. */
+static gboolean can_look_up(const TablePair *pair, Side side, const Column *column)
+{
+    return (column->family != FAMILY_JSON && column->family != FAMILY_OTHER) ||
+           pair->key_is_unique[side];
+}
+
+/* An exact guard may hide the column from its index, so a key is also compared plainly. */
+static void append_key_guard(GString *out, const Dialect *dialect, const Column *column,
+                             const Value *value)
+{
+    g_autoptr(GString) plain = g_string_new(NULL);
+    gsize start = out->len;
+    append_comparison(plain, dialect, column, "=", value);
+    append_guard(out, dialect, column, value);
+    if (!g_str_equal(out->str + start, plain->str))
+        g_string_insert(out, (gssize)start, g_string_append(plain, " AND ")->str);
+}
+
+void clause_add_guard(GString *conditions, const Dialect *dialect, const TablePair *pair,
+                      const Row *row, gboolean key_only)
+{
+    guint guards = 0;
+    for (guint i = 0; i < (key_only ? pair->key_count : pair->column_count); i++) {
+        const Column *column = pair->columns[i].side[TARGET];
+        const Value *value = &row->cells[i];
+        if (!column_pair_is_compared(&pair->columns[i]) || value->type == VALUE_ABSENT)
+            continue;
+
+        gboolean opens_group = guards > 0 && guards % GUARDS_IN_GROUP == 0;
+        g_string_append(conditions, opens_group && guards > GUARDS_IN_GROUP ? ")" : "");
+        g_string_append(clause_and(conditions), opens_group ? "(" : "");
+        guards++;
+        if (i < pair->key_count && pair->key_is_indexed[TARGET] &&
+            can_look_up(pair, TARGET, column) && value->length <= LONG_VALUE)
+            append_key_guard(conditions, dialect, column, value);
+        else
+            append_guard(conditions, dialect, column, value);
+    }
+    g_string_append(conditions, guards > GUARDS_IN_GROUP ? ")" : "");
+}
+
+/* Lookups */
+
+static gboolean is_looked_up_by_disjunction(const TablePair *pair, Side side)
+{
+    return pair->key_count > 1 && !pair->keyless && pair->key_is_indexed[side];
+}
+
+guint clause_keys_at_once(const TablePair *pair, Side side)
+{
+    return is_looked_up_by_disjunction(pair, side) ? KEYS_IN_DISJUNCTION : KEYS_IN_LIST;
+}
+
+/* ((a = 1 AND b = 2) OR ...): the one spelling for which every engine uses a composite index. */
+static void add_disjunction(GString *conditions, const Dialect *dialect, const TablePair *pair,
+                            Side side, const Value *const *keys, guint count)
+{
+    g_string_append_c(clause_and(conditions), '(');
+    for (guint k = 0; k < count; k++) {
+        g_autoptr(GString) term = g_string_new(NULL);
+        for (guint i = 0; i < pair->key_count; i++)
+            if (can_look_up(pair, side, pair->columns[i].side[side]))
+                append_comparison(clause_and(term), dialect, pair->columns[i].side[side], "=",
+                                  &keys[k][i]);
+        g_string_append_printf(conditions, "%s(%s)", k > 0 ? " OR " : "",
+                               term->len > 0 ? term->str : "1 = 1");
+    }
+    g_string_append_c(conditions, ')');
+}
+
+/* (a IN (...) OR a IS NULL), over the cells at one position. */
+static void add_list(GString *conditions, const Dialect *dialect, const Column *column,
+                     guint position, const Value *const *keys, guint count)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    gboolean has_null = FALSE;
+    for (guint k = 0; k < count; k++) {
+        const Value *value = &keys[k][position];
+        has_null |= !value_is_set(value);
+        if (value_is_set(value))
+            literal_append_operand(dialect, column, value,
+                                   g_string_append(list, list->len > 0 ? ", " : ""));
+    }
+    g_string_append_c(clause_and(conditions), '(');
+    if (list->len > 0) {
+        dialect_append_name(dialect, conditions, column->name);
+        g_string_append_printf(conditions, " IN (%s)%s", list->str, has_null ? " OR " : "");
+    }
+    if (has_null)
+        append_comparison(conditions, dialect, column, "=", &VALUE_OF_NULL);
+    g_string_append_c(conditions, ')');
+}
+
+static gboolean any_is_long(const Value *const *keys, guint count, guint position)
+{
+    for (guint k = 0; k < count; k++)
+        if (keys[k][position].length > LONG_VALUE)
+            return TRUE;
+    return FALSE;
+}
+
+void clause_add_keys(GString *conditions, const Dialect *dialect, const TablePair *pair, Side side,
+                     const Value *const *keys, guint count)
+{
+    if (is_looked_up_by_disjunction(pair, side)) {
+        add_disjunction(conditions, dialect, pair, side, keys, count);
+        return;
+    }
+    /* Without an index the table is scanned, and a list for each column is the cheapest sieve. */
+    for (guint i = 0, lists = 0; i < pair->key_count && lists < MOST_LISTS; i++) {
+        const Column *column = pair->columns[i].side[side];
+        if (can_look_up(pair, side, column) && !(pair->keyless && any_is_long(keys, count, i))) {
+            add_list(conditions, dialect, column, i, keys, count);
+            lists++;
+        }
+    }
+}
+
+/* Ranges */
+
+static void append_row_comparison(GString *out, const Dialect *dialect,
+                                  const Column *const *columns, const Value *bound, guint count,
+                                  const char *sign)
+{
+    for (guint i = 0; i < count; i++)
+        dialect_append_name(dialect, g_string_append(out, i > 0 ? ", " : "("), columns[i]->name);
+    g_string_append_printf(out, ") %s ", sign);
+    for (guint i = 0; i < count; i++)
+        literal_append_operand(dialect, columns[i], &bound[i],
+                               g_string_append(out, i > 0 ? ", " : "("));
+    g_string_append_c(out, ')');
+}
+
+/* (a, b) >= (x, y), or for engines that would scan for that, (a > x OR a = x AND b >= y). */
+static void add_bound(GString *conditions, const Dialect *dialect, const Column *const *columns,
+                      const Value *bound, guint count, const char *sign)
+{
+    const char strict[] = {sign[0], '\0'};
+    clause_and(conditions);
+    if (count > 1 && dialect_get(dialect, "row-comparisons")) {
+        append_row_comparison(conditions, dialect, columns, bound, count, sign);
+        return;
+    }
+    g_string_append(conditions, count > 1 ? "(" : "");
+    for (guint last = 0; last < count; last++) {
+        g_string_append(conditions, last > 0 ? " OR " : "");
+        for (guint i = 0; i < last; i++) {
+            append_comparison(conditions, dialect, columns[i], "=", &bound[i]);
+            g_string_append(conditions, " AND ");
+        }
+        append_comparison(conditions, dialect, columns[last], last + 1 < count ? strict : sign,
+                          &bound[last]);
+    }
+    g_string_append(conditions, count > 1 ? ")" : "");
+}
+
+void clause_add_range(GString *conditions, const Dialect *dialect, const Column *const *columns,
+                      const Row *low, gboolean after_low, const Row *high)
+{
+    /* PostgreSQL ends a row comparison's index scan by the first column alone, so the columns that
+     * both bounds share are split off. */
+    guint shared = 0;
+    for (; low && high && shared + 1 < low->count &&
+           value_identical(&low->cells[shared], &high->cells[shared]);
+         shared++)
+        append_comparison(clause_and(conditions), dialect, columns[shared], "=",
+                          &low->cells[shared]);
+    if (low)
+        add_bound(conditions, dialect, columns + shared, low->cells + shared, low->count - shared,
+                  after_low ? ">" : ">=");
+    if (high)
+        add_bound(conditions, dialect, columns + shared, high->cells + shared, high->count - shared,
+                  "<");
+}

@@ -1,0 +1,36 @@
+/* Select lists and conditions over one side of a pair of tables. */
+#pragma once
+
+#include "model/pair.h"
+#include "sql/dialect.h"
+
+/* Appends " AND " unless `conditions` is empty, and returns it. */
+GString *clause_and(GString *conditions);
+
+/* Adds a condition that the user wrote, if there is one. */
+void clause_add_filter(GString *conditions, const char *filter);
+
+/* The expressions that read the first `count` columns exactly. */
+char *clause_select_list(const Dialect *dialect, const TablePair *pair, Side side, guint count);
+
+/* Gives cells that were read through those expressions their types. Drivers whose engine has
+ * typed columns deliver all values as text. */
+void clause_type_cell(const Column *column, Value *cell);
+void clause_type_cells(const TablePair *pair, Side side, Value *cells, guint count);
+
+/* Adds the condition that the row's key, or all its compared columns, hold exactly these values. */
+void clause_add_guard(GString *conditions, const Dialect *dialect, const TablePair *pair,
+                      const Row *row, gboolean key_only);
+
+/* How many keys one clause_add_keys() should be given. */
+guint clause_keys_at_once(const TablePair *pair, Side side);
+
+/* Adds a condition that passes every row with one of these keys, through an index if there is one.
+ * It may pass others too, as collations are not exact. */
+void clause_add_keys(GString *conditions, const Dialect *dialect, const TablePair *pair, Side side,
+                     const Value *const *keys, guint count);
+
+/* Adds the condition low <= (columns) < high, or low < (columns) if `after_low`. Either bound may
+ * be NULL. */
+void clause_add_range(GString *conditions, const Dialect *dialect, const Column *const *columns,
+                      const Row *low, gboolean after_low, const Row *high);

@@ -1,0 +1,258 @@
+#include "sql/dialect.h"
+
+#include "model/error.h"
+#include "sql/embedded.h"
+#include "sql/template.h"
+
+#include <string.h>
+
+enum {
+    MOST_ARGUMENTS = 12,
+    LONGEST_NAME = 128
+};
+
+struct Dialect {
+    char *name;
+    GHashTable *templates, *facts;
+    char quote;
+};
+
+/* Reading the files */
+
+static const char HEADING[] = "--: ";
+static const char COMMENT[] = "-- ";
+
+/* A file defines a template with "--: name = text", or with "--: name" and the lines below it. */
+static void read_file(GHashTable *templates, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line;) {
+        if (!g_str_has_prefix(*line, HEADING)) {
+            line++;
+            continue;
+        }
+        const char *heading = *line++ + strlen(HEADING);
+        gsize name_length = strcspn(heading, " =");
+        const char *equals = strchr(heading, '=');
+        GString *body = g_string_new(equals ? equals + 1 : "");
+        for (; *line && !g_str_has_prefix(*line, HEADING); line++)
+            if (!g_str_has_prefix(*line, COMMENT) && !g_str_equal(*line, "--"))
+                g_string_append_printf(body, "\n%s", *line);
+        g_hash_table_insert(templates, g_strndup(heading, name_length),
+                            g_strstrip(g_string_free(body, FALSE)));
+    }
+}
+
+static GHashTable *names_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
+/* Adds the templates of NAME.sql and NAME.*.sql over those of the dialect that they extend. */
+static gboolean read_dialect(GHashTable *into, const char *name, GError **error)
+{
+    g_autoptr(GHashTable) own = names_new();
+    g_autofree char *prefix = g_strconcat(name, ".", NULL);
+    for (const EmbeddedFile *file = embedded_files; file->name; file++)
+        if (g_str_has_prefix(file->name, prefix))
+            read_file(own, file->text);
+    if (g_hash_table_size(own) == 0)
+        return error_set(error, ERROR_USAGE, "there is no dialect \"%s\"", name);
+
+    const char *parent = g_hash_table_lookup(own, "extends");
+    if (parent && !read_dialect(into, parent, error))
+        return FALSE;
+
+    GHashTableIter iterator;
+    gpointer template = NULL;
+    gpointer text = NULL;
+    for (g_hash_table_iter_init(&iterator, own);
+         g_hash_table_iter_next(&iterator, &template, &text);) {
+        const char *fault = template_check(text);
+        if (fault)
+            return error_set(error, ERROR_USAGE, "template \"%s\" of dialect \"%s\": %s",
+                             (const char *)template, name, fault);
+        g_hash_table_iter_steal(&iterator);
+        g_hash_table_insert(into, template, text);
+    }
+    return TRUE;
+}
+
+Dialect *dialect_load(const char *name, GError **error)
+{
+    g_autoptr(Dialect) dialect = g_new(Dialect, 1);
+    *dialect = (Dialect){g_strdup(name), names_new(), names_new(), '"'};
+    if (!read_dialect(dialect->templates, name, error))
+        return NULL;
+    dialect->quote = *dialect_get(dialect, "quote");
+    return g_steal_pointer(&dialect);
+}
+
+void dialect_free(Dialect *dialect)
+{
+    g_free(dialect->name);
+    g_hash_table_unref(dialect->templates);
+    g_hash_table_unref(dialect->facts);
+    g_free(dialect);
+}
+
+/* Looking things up */
+
+const char *dialect_name(const Dialect *dialect)
+{
+    return dialect->name;
+}
+
+gboolean dialect_same_engine(const Dialect *a, const Dialect *b)
+{
+    return g_strcmp0(dialect_get(a, "engine"), dialect_get(b, "engine")) == 0;
+}
+
+void dialect_set_fact(Dialect *dialect, const char *name, const char *value)
+{
+    g_hash_table_insert(dialect->facts, g_strdup(name), g_strdup(value));
+}
+
+const char *dialect_get(const Dialect *dialect, const char *name)
+{
+    const char *text = g_hash_table_lookup(dialect->facts, name);
+    if (!text)
+        text = g_hash_table_lookup(dialect->templates, name);
+    return text && *text ? text : NULL;
+}
+
+static const char *find_template(const Dialect *dialect, const char *name, const Column *column)
+{
+    if (!column)
+        return g_hash_table_lookup(dialect->templates, name);
+
+    char key[LONGEST_NAME];
+    g_strlcpy(key, name, sizeof key);
+    g_strlcat(key, ".", sizeof key);
+    g_strlcat(key, column->variant, sizeof key);
+    for (;;) {
+        const char *text = g_hash_table_lookup(dialect->templates, key);
+        char *dot = strrchr(key, '.');
+        if (text || !dot)
+            return text;
+        *dot = '\0';
+    }
+}
+
+gboolean dialect_covers(const Dialect *dialect, const char *name, const Column *column)
+{
+    const char *text = find_template(dialect, name, column);
+    return text && *text;
+}
+
+/* Expanding */
+
+void dialect_append_name(const Dialect *dialect, GString *out, const char *identifier)
+{
+    g_string_append_c(out, dialect->quote);
+    for (const char *at = identifier; *at; at++) {
+        if (*at == dialect->quote)
+            g_string_append_c(out, *at);
+        g_string_append_c(out, *at);
+    }
+    g_string_append_c(out, dialect->quote);
+}
+
+typedef struct {
+    const Dialect *dialect;
+    Subject subject;
+    const char *names[MOST_ARGUMENTS], *values[MOST_ARGUMENTS];
+    guint count;
+    GString *scratch; /* holds the value that was looked up last */
+} Scope;
+
+static const char *flag_among(GStrv words, const char *name)
+{
+    return words && g_strv_contains((const char *const *)words, name) ? dialect_flag(TRUE) : NULL;
+}
+
+static const char *table_variable(const Scope *scope, const char *name)
+{
+    const Table *table = scope->subject.table;
+    if (!g_str_equal(name, "table"))
+        return flag_among(table->words, name);
+    if (g_strcmp0(table->schema, dialect_get(scope->dialect, "implied-schema")) != 0) {
+        dialect_append_name(scope->dialect, scope->scratch, table->schema);
+        g_string_append_c(scope->scratch, '.');
+    }
+    dialect_append_name(scope->dialect, scope->scratch, table->name);
+    return scope->scratch->str;
+}
+
+static const char *column_variable(const Scope *scope, const char *name)
+{
+    const Column *column = scope->subject.column;
+    if (g_str_equal(name, "column")) {
+        dialect_append_name(scope->dialect, scope->scratch, column->name);
+        return scope->scratch->str;
+    }
+    if (g_str_equal(name, "length") || g_str_equal(name, "scale")) {
+        gint64 number = g_str_equal(name, "length") ? column->length : column->scale;
+        if (number > 0)
+            g_string_printf(scope->scratch, "%" G_GINT64_FORMAT, number);
+        return scope->scratch->str;
+    }
+    if (g_str_equal(name, "type"))
+        return column->type;
+    if (g_str_equal(name, "charset"))
+        return column->charset;
+    if (g_str_equal(name, "collation"))
+        return column->collation;
+    return flag_among(column->words, name);
+}
+
+static const char *scope_lookup(const char *name, gboolean *is_template, gconstpointer data)
+{
+    const Scope *scope = data;
+    for (guint i = 0; i < scope->count; i++)
+        if (g_str_equal(scope->names[i], name))
+            return scope->values[i] ? scope->values[i] : "";
+
+    g_string_truncate(scope->scratch, 0);
+    const char *value = scope->subject.column ? column_variable(scope, name) : NULL;
+    if (!value && scope->subject.table)
+        value = table_variable(scope, name);
+    if (!value)
+        value = g_hash_table_lookup(scope->dialect->facts, name);
+    *is_template = value == NULL;
+    return value ? value : find_template(scope->dialect, name, scope->subject.column);
+}
+
+static void expand(const Dialect *dialect, GString *out, const char *name, Subject subject,
+                   va_list arguments)
+{
+    g_autoptr(GString) scratch = g_string_new(NULL);
+    Scope scope = {.dialect = dialect, .subject = subject, .scratch = scratch};
+    for (const char *variable = NULL; (variable = va_arg(arguments, const char *));) {
+        g_assert(scope.count < MOST_ARGUMENTS);
+        scope.names[scope.count] = variable;
+        scope.values[scope.count++] = va_arg(arguments, const char *);
+    }
+    const char *text = find_template(dialect, name, subject.column);
+    if (!text || !template_expand(text, scope_lookup, &scope, out))
+        g_error("template \"%s\" of dialect \"%s\" is missing, or uses a variable that is not set",
+                name, dialect->name);
+}
+
+void dialect_append(const Dialect *dialect, GString *out, const char *name, Subject subject, ...)
+{
+    va_list arguments;
+    va_start(arguments, subject);
+    expand(dialect, out, name, subject, arguments);
+    va_end(arguments);
+}
+
+char *dialect_expand(const Dialect *dialect, const char *name, Subject subject, ...)
+{
+    GString *out = g_string_new(NULL);
+    va_list arguments;
+    va_start(arguments, subject);
+    expand(dialect, out, name, subject, arguments);
+    va_end(arguments);
+    return g_string_free(out, FALSE);
+}

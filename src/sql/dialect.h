@@ -1,0 +1,54 @@
+/* A dialect is a set of named templates, and the facts that one server gave about itself.
+ * sql-templates/README describes the files. Once its facts are set, any thread may use it. */
+#pragma once
+
+#include "model/table.h"
+
+typedef struct Dialect Dialect;
+
+Dialect *dialect_load(const char *name, GError **error);
+void dialect_free(Dialect *dialect);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dialect, dialect_free)
+
+const char *dialect_name(const Dialect *dialect);
+
+/* Whether the two spell their values alike, as MariaDB and MySQL do. */
+gboolean dialect_same_engine(const Dialect *a, const Dialect *b);
+
+void dialect_set_fact(Dialect *dialect, const char *name, const char *value);
+
+/* A fact, or else a template's text. NULL if there is neither, or if it is empty. */
+const char *dialect_get(const Dialect *dialect, const char *name);
+
+/* Whether there is a template for this column; see Subject. */
+gboolean dialect_covers(const Dialect *dialect, const char *name, const Column *column);
+
+/* What a template is about. Either part may be NULL.
+ *
+ * A table gives ${table}, its quoted name. A column gives ${column}, ${type}, ${charset},
+ * ${collation}, ${length} and ${scale}. The words of both are set as flags. With a column, a
+ * template is looked for under its name and the column's variant, and then under ever shorter
+ * names: guard.timestamp.zoned, guard.timestamp, guard. */
+typedef struct {
+    const Table *table;
+    const Column *column;
+} Subject;
+
+#define ABOUT_NOTHING ((Subject){NULL, NULL})
+#define ABOUT_TABLE(table) ((Subject){(table), NULL})
+#define ABOUT_COLUMN(column) ((Subject){NULL, (column)})
+
+/* The value of a variable that is only tested. */
+static inline const char *dialect_flag(gboolean set)
+{
+    return set ? "yes" : "";
+}
+
+/* These expand a template, which must exist. The arguments are names and values in turn, up to a
+ * NULL name; a NULL value is an empty one. */
+void dialect_append(const Dialect *dialect, GString *out, const char *name, Subject subject, ...)
+    G_GNUC_NULL_TERMINATED;
+char *dialect_expand(const Dialect *dialect, const char *name, Subject subject, ...)
+    G_GNUC_NULL_TERMINATED;
+
+void dialect_append_name(const Dialect *dialect, GString *out, const char *identifier);

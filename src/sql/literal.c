@@ -1,0 +1,213 @@
+#include "sql/literal.h"
+
+#include "model/number.h"
+#include "model/text.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    MOST_PIECES = 50,      /* in a concatenation; parsers limit the depth of expressions */
+    LARGE_BYTES = 1 << 20, /* beyond this, a literal's size matters more than its looks */
+    SAFE_DECIMALS = 4,     /* see append_misread_real() */
+    TINY_SCALE_EXPONENT = 511,
+};
+
+static gboolean is_control(char c)
+{
+    return (guchar)c < ' ' || c == '\x7f';
+}
+
+static void append_encoded(const Dialect *dialect, const char *template, const Column *column,
+                           const char *bytes, gsize length, GString *out)
+{
+    g_autoptr(GString) encoded = g_string_new(NULL);
+    if (length > LARGE_BYTES && dialect_get(dialect, "bytes-large")) {
+        g_autofree char *base64 = g_base64_encode((const guchar *)bytes, length);
+        dialect_append(dialect, encoded, "bytes-large", ABOUT_NOTHING, "base64", base64, NULL);
+    } else {
+        g_autoptr(GString) hex = g_string_new(NULL);
+        text_append_hex(hex, bytes, length);
+        dialect_append(dialect, encoded, "bytes-hex", ABOUT_NOTHING, "hex", hex->str, NULL);
+    }
+    dialect_append(dialect, out, template, ABOUT_COLUMN(column), "encoded", encoded->str, "marked",
+                   dialect_flag(length > 0 && *bytes == '\xff'), NULL);
+}
+
+/* Text */
+
+static void append_quoted(const char *text, gsize length, GString *out)
+{
+    const char *end = text + length;
+    g_string_append_c(out, '\'');
+    for (const char *quote = NULL; (quote = memchr(text, '\'', (gsize)(end - text)));
+         text = quote + 1) {
+        g_string_append_len(out, text, quote + 1 - text);
+        g_string_append_c(out, '\'');
+    }
+    g_string_append_len(out, text, end - text);
+    g_string_append_c(out, '\'');
+}
+
+/* 'a\nb', for dialects that have backslash escapes. FALSE if theirs cannot spell this text. */
+static gboolean append_escaped(const Dialect *dialect, const Value *value, gboolean is_utf8,
+                               GString *out)
+{
+    static const char specials[] = "\\\n\r\t";
+    static const char letters[] = "\\nrt";
+    gboolean has_hex_escapes = dialect_get(dialect, "hex-escapes") != NULL;
+    if (!dialect_get(dialect, "literal-escaped") || (!is_utf8 && !has_hex_escapes))
+        return FALSE;
+
+    g_autoptr(GString) escaped = g_string_sized_new(value->length + 16);
+    for (gsize i = 0; i < value->length; i++) {
+        char c = value->data[i];
+        const char *special = c ? strchr(specials, c) : NULL;
+        if (special) {
+            g_string_append_c(escaped, '\\');
+            g_string_append_c(escaped, letters[special - specials]);
+        } else if (c == '\'') {
+            g_string_append(escaped, "''");
+        } else if (!is_control(c) && (is_utf8 || (guchar)c < 0x80)) {
+            g_string_append_c(escaped, c);
+        } else if (has_hex_escapes) {
+            g_string_append_printf(escaped, "\\x%02x", (guchar)c);
+        } else {
+            return FALSE;
+        }
+    }
+    dialect_append(dialect, out, "literal-escaped", ABOUT_NOTHING, "escaped", escaped->str, NULL);
+    return TRUE;
+}
+
+/* ('a' || char(10) || 'b'), for dialects that have no escapes. */
+static void append_pieces(const Dialect *dialect, const Value *value, GString *out)
+{
+    const char *end = value->data + value->length;
+    g_string_append_c(out, '(');
+    for (const char *at = value->data; at < end;) {
+        g_string_append(out, at > value->data ? " || " : "");
+        const char *start = at;
+        while (at < end && !is_control(*at))
+            at++;
+        if (at > start) {
+            append_quoted(start, (gsize)(at - start), out);
+            continue;
+        }
+        char code[4];
+        g_snprintf(code, sizeof code, "%d", *at++);
+        dialect_append(dialect, out, "literal-character", ABOUT_NOTHING, "code", code, NULL);
+    }
+    g_string_append_c(out, ')');
+}
+
+/* Bytes that are cast to text must be in the database's encoding. */
+static void append_as_bytes(const Dialect *dialect, const Column *column, const Value *value,
+                            GString *out)
+{
+    const char *encoding = dialect_get(dialect, "cast-encoding");
+    gsize length = 0;
+    g_autofree char *recoded = encoding ? g_convert(value->data, (gssize)value->length, encoding,
+                                                    "UTF-8", NULL, &length, NULL)
+                                        : NULL;
+    append_encoded(dialect, "literal-encoded", column, recoded ? recoded : value->data,
+                   recoded ? length : value->length, out);
+}
+
+static void append_text(const Dialect *dialect, const Column *column, const Value *value,
+                        GString *out)
+{
+    gsize controls = 0;
+    gsize backslashes = 0;
+    guchar bits = 0;
+    for (gsize i = 0; i < value->length; i++) {
+        controls += is_control(value->data[i]);
+        backslashes += value->data[i] == '\\';
+        bits |= (guchar)value->data[i];
+    }
+    gboolean is_utf8 = bits < 0x80 || text_is_utf8(value->data, value->length);
+
+    if (is_utf8 && controls == 0 && (backslashes == 0 || !dialect_get(dialect, "literal-escaped")))
+        append_quoted(value->data, value->length, out);
+    else if (is_utf8 && controls < MOST_PIECES / 2 && dialect_get(dialect, "literal-character"))
+        append_pieces(dialect, value, out);
+    else if (!append_escaped(dialect, value, is_utf8, out))
+        append_as_bytes(dialect, column, value, out);
+}
+
+/* Numbers */
+
+/* SQLite reads a decimal through long double, and rounding twice can miss by a bit. That cannot
+ * happen with up to 15 digits of which 4 are decimals, nor with all 17 digits, except near the
+ * bottom of the range. There the number is scaled by a power of two, which is exact. */
+static void append_misread_real(const Dialect *dialect, double number, GString *out)
+{
+    g_autoptr(GString) spelled = g_string_new(NULL);
+    number_spell_double(number, spelled);
+    const char *point = strchr(spelled->str, '.');
+    if (isinf(number)) {
+        dialect_append(dialect, out, "literal-infinity", ABOUT_NOTHING, "negative",
+                       dialect_flag(number < 0), NULL);
+    } else if (point && !strchr(point, 'e') && strlen(point + 1) <= SAFE_DECIMALS &&
+               spelled->len <= DBL_DIG + 1) {
+        g_string_append(out, spelled->str);
+    } else if (fabs(number) < 1e-280) {
+        g_string_append_c(out, '(');
+        append_misread_real(dialect, ldexp(number, TINY_SCALE_EXPONENT), out);
+        g_string_append(out, " * ");
+        append_misread_real(dialect, ldexp(1, -TINY_SCALE_EXPONENT), out);
+        g_string_append_c(out, ')');
+    } else {
+        char digits[G_ASCII_DTOSTR_BUF_SIZE];
+        g_string_append(out, g_ascii_formatd(digits, sizeof digits, "%.17g", number));
+        g_string_append(out, strpbrk(digits, ".e") ? "" : ".0");
+    }
+}
+
+static void append_number(const Dialect *dialect, const Value *value, GString *out)
+{
+    if (value->type == VALUE_REAL && dialect_get(dialect, "misreads-reals"))
+        append_misread_real(dialect, g_ascii_strtod(value->data, NULL), out);
+    else if (strspn(value->data, "0123456789+-.e") < value->length) /* NaN, Infinity */
+        append_text(dialect, NULL, value, out);
+    else if (value->type == VALUE_REAL)
+        dialect_append(dialect, out, "literal-real", ABOUT_NOTHING, "digits", value->data,
+                       "exponent", strchr(value->data, 'e'), NULL);
+    else
+        g_string_append_len(out, value->data, (gssize)value->length);
+}
+
+void literal_append(const Dialect *dialect, const Column *column, const Value *value, GString *out)
+{
+    if (!value_is_set(value)) {
+        g_string_append(out, "NULL");
+    } else if (value_is_number(value)) {
+        append_number(dialect, value, out);
+    } else if (value->type == VALUE_BLOB) {
+        append_encoded(dialect, "literal-blob", column, value->data, value->length, out);
+    } else {
+        if (column && column->family == FAMILY_BITS)
+            g_string_append_c(out, 'B');
+        append_text(dialect, column, value, out);
+    }
+}
+
+void literal_append_operand(const Dialect *dialect, const Column *column, const Value *value,
+                            GString *out)
+{
+    gsize start = out->len;
+    literal_append(dialect, column, value, out);
+    if (value->type != VALUE_TEXT || !column->charset ||
+        (out->str[start] == '\'' && g_str_is_ascii(out->str + start)))
+        return;
+    g_autofree char *literal = g_strdup(out->str + start);
+    dialect_append(dialect, g_string_truncate(out, start), "operand", ABOUT_COLUMN(column), "value",
+                   literal, NULL);
+}
+
+char *literal_of_string(const Dialect *dialect, const char *string)
+{
+    GString *out = g_string_new(NULL);
+    literal_append(dialect, NULL, &(Value){VALUE_TEXT, strlen(string), string}, out);
+    return g_string_free(out, FALSE);
+}

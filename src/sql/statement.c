@@ -1,0 +1,222 @@
+#include "sql/statement.h"
+
+#include "model/error.h"
+#include "sql/clause.h"
+#include "sql/literal.h"
+
+#include <string.h>
+
+enum {
+    INSERT_BYTES = 256 << 10,
+    PROTOCOL_OVERHEAD = 16
+};
+
+struct StatementWriter {
+    const Dialect *dialect;
+    guint rows_per_insert;
+    gsize size_limit;
+    StatementFunc emit;
+    gpointer data;
+
+    /* The INSERT that is being gathered. */
+    Step first;
+    guint64 row_count;
+    GString *rows;
+
+    GString *row; /* scratch */
+};
+
+gsize statement_size_limit(const Dialect *dialect)
+{
+    return g_ascii_strtoull(dialect_get(dialect, "statement-limit"), NULL, 10) - PROTOCOL_OVERHEAD;
+}
+
+StatementWriter *statement_writer_new(const Dialect *dialect, guint rows_per_insert,
+                                      StatementFunc emit, gpointer data)
+{
+    StatementWriter *writer = g_new(StatementWriter, 1);
+    *writer = (StatementWriter){
+        .dialect = dialect,
+        .rows_per_insert = rows_per_insert,
+        .size_limit = statement_size_limit(dialect),
+        .emit = emit,
+        .data = data,
+        .rows = g_string_new(NULL),
+        .row = g_string_new(NULL),
+    };
+    return writer;
+}
+
+void statement_writer_free(StatementWriter *writer)
+{
+    g_string_free(writer->rows, TRUE);
+    g_string_free(writer->row, TRUE);
+    g_free(writer);
+}
+
+static gboolean emit(const StatementWriter *writer, const Statement *statement, GError **error)
+{
+    if (statement->sql->len <= writer->size_limit)
+        return writer->emit(statement, writer->data, error);
+
+    g_autofree char *key = change_describe_key(statement->change);
+    error_set(error, ERROR_DATA, "a row of \"%s\" (%s) is too large for the target",
+              statement->change->pair->side[TARGET]->label, key);
+    return error_set_detail(error, "its statement has %zu bytes, and %s is %s", statement->sql->len,
+                            dialect_get(writer->dialect, "statement-limit-name"),
+                            dialect_get(writer->dialect, "statement-limit"));
+}
+
+static gboolean flush_inserts(StatementWriter *writer, GError **error);
+
+static GString *guard_of(const StatementWriter *writer, const TablePair *pair, const Row *row,
+                         gboolean key_only)
+{
+    GString *guard = g_string_new(NULL);
+    clause_add_guard(guard, writer->dialect, pair, row, key_only);
+    clause_add_filter(guard, pair->scope[TARGET]);
+    return guard;
+}
+
+/* A unique key makes a stale INSERT fail, and the count of affected rows a stale DELETE of every
+ * copy. In the other cases the rows under the key are counted first. */
+static gboolean add_count(StatementWriter *writer, const Step *step, GError **error)
+{
+    const Change *change = step->change;
+    const TablePair *pair = change->pair;
+    guint64 held = step->kind == change->kind ? change->held[TARGET] : 0;
+    if (step->kind == CHANGE_INSERT ? pair->key_is_unique[TARGET] : held <= change->copies)
+        return TRUE;
+    if (held > 0 && !flush_inserts(writer, error))
+        return FALSE;
+
+    g_autoptr(GString) guard =
+        guard_of(writer, pair, held > 0 ? change->row[TARGET] : step->after, TRUE);
+    g_autoptr(GString) sql = g_string_new(NULL);
+    dialect_append(writer->dialect, sql, "count", ABOUT_TABLE(pair->side[TARGET]), "where",
+                   guard->str, NULL);
+    return emit(writer, &(Statement){STATEMENT_COUNT, sql, held, change}, error);
+}
+
+static void append_delete(const StatementWriter *writer, const Step *step, const char *guard,
+                          GString *sql)
+{
+    const Change *change = step->change;
+    g_autofree char *copies = g_strdup_printf("%" G_GUINT64_FORMAT, change->copies);
+    dialect_append(writer->dialect, sql,
+                   change->held[TARGET] > change->copies ? "delete-some" : "delete",
+                   ABOUT_TABLE(change->pair->side[TARGET]), "where", guard, "copies", copies, NULL);
+}
+
+static void append_update(const StatementWriter *writer, const Step *step, const char *guard,
+                          GString *sql)
+{
+    const TablePair *pair = step->change->pair;
+    const Table *table = pair->side[TARGET];
+    g_autoptr(GString) assignments = g_string_new(NULL);
+    for (guint c = 0; c < table->columns->len; c++) {
+        const Column *column = table->columns->pdata[c];
+        int position = table_pair_position(pair, TARGET, column);
+        gboolean written = position >= 0 && step_writes(step, (guint)position);
+        if (!written && !column_has(column, TRAIT_STAMPED))
+            continue;
+
+        g_string_append(assignments, assignments->len > 0 ? ", " : "");
+        dialect_append_name(writer->dialect, assignments, column->name);
+        g_string_append(assignments, " = ");
+        if (written)
+            literal_append(writer->dialect, column, &step->after->cells[position], assignments);
+        else
+            dialect_append_name(writer->dialect, assignments, column->name);
+    }
+    dialect_append(writer->dialect, sql, "update", ABOUT_TABLE(table), "assignments",
+                   assignments->str, "where", guard, NULL);
+}
+
+static gboolean add_guarded(StatementWriter *writer, const Step *step, GError **error)
+{
+    g_autoptr(GString) guard = guard_of(writer, step->change->pair, step->before, FALSE);
+    g_autoptr(GString) sql = g_string_new(NULL);
+    (step->kind == CHANGE_DELETE ? append_delete : append_update)(writer, step, guard->str, sql);
+    return emit(writer, &(Statement){STATEMENT_GUARDED, sql, step->change->copies, step->change},
+                error);
+}
+
+static gboolean flush_inserts(StatementWriter *writer, GError **error)
+{
+    if (writer->row_count == 0)
+        return TRUE;
+
+    const Change *change = writer->first.change;
+    const TablePair *pair = change->pair;
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < pair->column_count; i++)
+        if (step_writes(&writer->first, pair->layout[i]))
+            dialect_append_name(writer->dialect, g_string_append(names, names->len > 0 ? ", " : ""),
+                                pair->columns[pair->layout[i]].side[TARGET]->name);
+
+    g_autoptr(GString) sql = g_string_new(NULL);
+    dialect_append(writer->dialect, sql, "insert", ABOUT_TABLE(pair->side[TARGET]), "columns",
+                   names->str, "rows", writer->rows->str, NULL);
+    Statement statement = {STATEMENT_INSERT, sql, writer->row_count, change};
+    writer->row_count = 0;
+    g_string_truncate(writer->rows, 0);
+    return emit(writer, &statement, error);
+}
+
+static gboolean can_join(const StatementWriter *writer, const Step *step)
+{
+    const TablePair *pair = step->change->pair;
+    if (pair != writer->first.change->pair || writer->row_count >= writer->rows_per_insert ||
+        writer->rows->len + writer->row->len > MIN(INSERT_BYTES, writer->size_limit / 2))
+        return FALSE;
+    for (guint i = 0; i < pair->column_count; i++)
+        if (step_writes(step, i) != step_writes(&writer->first, i))
+            return FALSE;
+    return TRUE;
+}
+
+static gboolean add_insert(StatementWriter *writer, const Step *step, GError **error)
+{
+    const TablePair *pair = step->change->pair;
+    GString *row = g_string_truncate(writer->row, 0);
+    for (guint i = 0; i < pair->column_count; i++) {
+        guint position = pair->layout[i];
+        if (step_writes(step, position))
+            literal_append(writer->dialect, pair->columns[position].side[TARGET],
+                           &step->after->cells[position],
+                           g_string_append(row, row->len > 0 ? ", " : "  ("));
+    }
+    g_string_append_c(row, ')');
+
+    for (guint64 copy = 0; copy < step->change->copies; copy++) {
+        if (writer->row_count > 0 && !can_join(writer, step) && !flush_inserts(writer, error))
+            return FALSE;
+        if (writer->row_count++ == 0)
+            writer->first = *step;
+        else
+            g_string_append(writer->rows, ",\n");
+        g_string_append_len(writer->rows, row->str, (gssize)row->len);
+    }
+    return TRUE;
+}
+
+static gboolean add_step(StatementWriter *writer, const Step *step, GError **error)
+{
+    if (step->kind == CHANGE_INSERT)
+        return add_count(writer, step, error) && add_insert(writer, step, error);
+    return flush_inserts(writer, error) && add_count(writer, step, error) &&
+           add_guarded(writer, step, error);
+}
+
+gboolean statement_writer_add_groups(StatementWriter *writer, const GPtrArray *groups,
+                                     GError **error)
+{
+    for (guint g = 0; g < groups->len; g++) {
+        const GArray *steps = ((const StepGroup *)groups->pdata[g])->steps;
+        for (guint i = 0; i < steps->len; i++)
+            if (!add_step(writer, &g_array_index(steps, Step, i), error))
+                return FALSE;
+    }
+    return flush_inserts(writer, error);
+}

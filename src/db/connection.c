@@ -1,0 +1,125 @@
+#include "db/connection.h"
+
+#include "model/error.h"
+
+#include <string.h>
+
+enum {
+    LOGGED_BYTES = 4000
+};
+
+void server_release(Server *server)
+{
+    g_clear_pointer(&server->dialect, dialect_free);
+}
+
+gboolean connection_run(Connection *connection, const Request *request, GError **error)
+{
+    const Server *server = connection->server;
+    if (!connection->session)
+        return error_set(error, ERROR_CONNECTION, "the connection was lost");
+    g_debug("%s: %.*s", side_name(server->side), LOGGED_BYTES, request->sql);
+
+    g_autoptr(GError) failure = NULL;
+    gint64 start = g_get_monotonic_time();
+    if (server->endpoint->driver->run(connection->session, request, &failure)) {
+        gint64 elapsed = g_get_monotonic_time() - start;
+        connection->latency = MIN(connection->latency, elapsed);
+        return TRUE;
+    }
+    if (error_is(failure, ERROR_CONNECTION))
+        connection_close(connection);
+    return error_move(error, &failure);
+}
+
+gboolean connection_query(Connection *connection, const char *sql, RowFunc on_row, gpointer data,
+                          GError **error)
+{
+    return connection_run(connection, &(Request){.sql = sql, .on_row = on_row, .data = data},
+                          error);
+}
+
+static gboolean keep_first_row(Value *cells, guint count, gpointer data,
+                               G_GNUC_UNUSED GError **error)
+{
+    Row **row = data;
+    if (!*row)
+        *row = row_new(cells, count);
+    return TRUE;
+}
+
+gboolean connection_query_row(Connection *connection, const char *sql, Row **row, GError **error)
+{
+    *row = NULL;
+    if (connection_query(connection, sql, keep_first_row, row, error))
+        return TRUE;
+    g_clear_pointer(row, row_free);
+    return FALSE;
+}
+
+gboolean connection_execute(Connection *connection, const char *template, GError **error)
+{
+    const Dialect *dialect = connection_dialect(connection);
+    if (!dialect_get(dialect, template))
+        return TRUE;
+    g_autofree char *sql = dialect_expand(dialect, template, ABOUT_NOTHING, NULL);
+    return connection_run(connection, &(Request){.sql = sql, .several = TRUE}, error);
+}
+
+/* Each cell is "name=value", or NULL. */
+static gboolean keep_facts(Value *cells, guint count, gpointer dialect,
+                           G_GNUC_UNUSED GError **error)
+{
+    for (guint i = 0; i < count; i++) {
+        g_auto(GStrv) parts = g_strsplit(cells[i].data, "=", 2);
+        if (parts[0] && parts[1])
+            dialect_set_fact(dialect, parts[0], parts[1]);
+    }
+    return TRUE;
+}
+
+static gboolean ask_facts(Connection *connection, const char *template, GError **error)
+{
+    Dialect *dialect = connection->server->dialect;
+    g_autofree char *sql = dialect_expand(dialect, template, ABOUT_NOTHING, NULL);
+    return connection_query(connection, sql, keep_facts, dialect, error);
+}
+
+static gboolean learn_dialect(Connection *connection, GError **error)
+{
+    Server *server = connection->server;
+    server->dialect = dialect_load(server->endpoint->driver->dialect(connection->session), error);
+    if (!server->dialect || !ask_facts(connection, "facts", error))
+        return FALSE;
+    const char *obstacle = dialect_get(server->dialect, "obstacle");
+    if (obstacle)
+        return error_set(error, ERROR_USAGE, "%s", obstacle);
+
+    /* A server in FIPS mode, or MySQL from 9.6 on, has no MD5 and may refuse the question. */
+    g_autoptr(GError) refusal = NULL;
+    return ask_facts(connection, "facts-md5", &refusal) || connection->session ||
+           error_move(error, &refusal);
+}
+
+gboolean connection_open(Connection *connection, GError **error)
+{
+    Server *server = connection->server;
+    if (connection->session)
+        return TRUE;
+    connection->latency = G_MAXINT64;
+    connection->session =
+        server->endpoint->driver->open(server->endpoint, connection->writable, error);
+    if (connection->session && (server->dialect || learn_dialect(connection, error)) &&
+        connection_execute(connection, connection->writable ? "session-write" : "session-read",
+                           error))
+        return TRUE;
+    connection_close(connection);
+    return error_prefix(error, "cannot open the %s, %s", side_name(server->side),
+                        server->endpoint->label);
+}
+
+void connection_close(Connection *connection)
+{
+    if (connection->session)
+        connection->server->endpoint->driver->close(g_steal_pointer(&connection->session));
+}

@@ -1,0 +1,43 @@
+/* Servers, and connections to them with the dialect's session settings. */
+#pragma once
+
+#include "db/driver.h"
+#include "model/comparison.h"
+#include "sql/dialect.h"
+
+/* One side's database. Its first connection, which must be made alone, learns the dialect. */
+typedef struct {
+    Side side;
+    const Endpoint *endpoint;
+    Dialect *dialect;
+} Server;
+
+void server_release(Server *server);
+
+/* For one thread at a time. */
+typedef struct {
+    Server *server;
+    gboolean writable;
+    gpointer session; /* NULL until it is opened, and after it is lost */
+    gint64 latency;   /* its quickest request so far, in microseconds */
+} Connection;
+
+/* Does nothing if it is open. A lost connection stays lost until this is called again, so that no
+ * statement can slip out of the transaction that it was meant for. */
+gboolean connection_open(Connection *connection, GError **error);
+void connection_close(Connection *connection);
+
+static inline const Dialect *connection_dialect(const Connection *connection)
+{
+    return connection->server->dialect;
+}
+
+gboolean connection_run(Connection *connection, const Request *request, GError **error);
+gboolean connection_query(Connection *connection, const char *sql, RowFunc on_row, gpointer data,
+                          GError **error);
+
+/* Gives the query's first row, or NULL if it has none. */
+gboolean connection_query_row(Connection *connection, const char *sql, Row **row, GError **error);
+
+/* Runs a template that takes no arguments, if the dialect has it. */
+gboolean connection_execute(Connection *connection, const char *template, GError **error);

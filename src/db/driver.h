@@ -1,0 +1,36 @@
+/* What a wire protocol must provide. Everything else about an engine is in its dialect. */
+#pragma once
+
+#include "db/endpoint.h"
+#include "model/value.h"
+
+/* Takes one row, whose cells it may change but not keep. FALSE fails the query. */
+typedef gboolean (*RowFunc)(Value *cells, guint count, gpointer data, GError **error);
+
+typedef struct {
+    const char *sql;
+    gboolean several; /* it may be several statements; only writable sessions are asked */
+    RowFunc on_row;   /* may be NULL */
+    gpointer data;
+    GArray *affected; /* if not NULL, gets a guint64 for each statement that succeeds */
+} Request;
+
+struct Driver {
+    /* Connects. A session that is not `writable` need not be able to write. The error's message
+     * is the cause alone, and never holds the password. */
+    gpointer (*open)(const Endpoint *endpoint, gboolean writable, GError **error);
+
+    /* The name of the dialect that the server speaks. */
+    const char *(*dialect)(gpointer session);
+
+    /* Streams the rows to the request, and returns TRUE only after the server has said that they
+     * are complete. Statements after one that fails are not run. Text is UTF-8 and binary values
+     * are plain bytes; an engine with typed columns may call them all VALUE_TEXT. The error is
+     * ERROR_CONNECTION if, and only if, the session is of no more use. */
+    gboolean (*run)(gpointer session, const Request *request, GError **error);
+
+    /* Disconnects, which rolls back an open transaction. */
+    void (*close)(gpointer session);
+};
+
+extern const Driver postgresql_driver, mysql_driver, sqlite_driver;

@@ -1,0 +1,258 @@
+#include "db/endpoint.h"
+
+#include "db/driver.h"
+#include "model/error.h"
+
+#include <string.h>
+
+static const char *const mysql_parameters[] = {
+    "socket",        "ssl-mode", "ssl-ca",   "ssl-cert", "ssl-key",
+    "defaults-file", "user",     "password", NULL,
+};
+
+const char *endpoint_get(const Endpoint *endpoint, const char *setting)
+{
+    return g_hash_table_lookup(endpoint->settings, setting);
+}
+
+static void endpoint_set(Endpoint *endpoint, const char *setting, const char *value)
+{
+    if (value && (*value || g_str_equal(setting, "password")))
+        g_hash_table_insert(endpoint->settings, g_strdup(setting), g_strdup(value));
+}
+
+static gboolean finish_mysql(Endpoint *endpoint, GError **error)
+{
+    const char *user = endpoint_get(endpoint, "user");
+    const char *host = endpoint_get(endpoint, "host");
+    const char *port = endpoint_get(endpoint, "port");
+    const char *database = endpoint_get(endpoint, "database");
+    if (port && !g_ascii_string_to_unsigned(port, 10, 1, G_MAXUINT16, NULL, NULL))
+        return error_set(error, ERROR_USAGE, "the port is not a number from 1 to 65535");
+    endpoint->driver = &mysql_driver;
+    endpoint->label = g_strconcat("mysql://", user ? user : "", user ? "@" : "", host ? host : "",
+                                  port ? ":" : "", port ? port : "", "/", database, NULL);
+    return TRUE;
+}
+
+/* URLs */
+
+/* scheme://user:password@host:port/path?query, with each part still percent-encoded. */
+typedef struct {
+    char *scheme, *user, *password, *address, *path, *query;
+} Url;
+
+static void url_clear(Url *url)
+{
+    char *parts[] = {url->scheme, url->user, url->password, url->address, url->path, url->query};
+    for (guint i = 0; i < G_N_ELEMENTS(parts); i++)
+        g_free(parts[i]);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Url, url_clear)
+
+static gboolean fail_to_parse(GError **error, const char *why)
+{
+    error_set(error, ERROR_USAGE, "%s", why);
+    return error_set_hint(error, "in a URL, write the characters @ / ? %% of a password as %%40 "
+                                 "%%2F %%3F %%25");
+}
+
+/* GUri would reject libpq's lists of hosts, and a password with a plain @ or #. */
+static gboolean url_split(Url *url, const char *text, GError **error)
+{
+    g_autoptr(GRegex) form = g_regex_new(
+        "^([a-z]+)://(?:([^:/?]*)(?::([^/?]*))?@)?"
+        "((?:(?:\\[[^]@/]*\\]|[^][:,@/?]*)(?::[0-9]*)?,?)*+)(?:/([^?@]*))?(?:\\?(.*))?$",
+        G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(form, text, 0, &match))
+        return fail_to_parse(error, "the URL is not of the form scheme://user@host:port/database");
+
+    char **parts[] = {&url->scheme,  &url->user, &url->password,
+                      &url->address, &url->path, &url->query};
+    for (int i = 0; i < (int)G_N_ELEMENTS(parts); i++) {
+        int start = -1;
+        if (g_match_info_fetch_pos(match, i + 1, &start, NULL) && start >= 0)
+            *parts[i] = g_match_info_fetch(match, i + 1);
+        g_autofree char *decoded = g_uri_unescape_string(*parts[i], NULL);
+        if (*parts[i] && !decoded)
+            return fail_to_parse(error, "the URL has a % that two hex digits do not follow");
+    }
+    if (url->query && strcspn(url->query, "@") < strcspn(url->query, "="))
+        return fail_to_parse(error, "the URL has a stray @");
+    return TRUE;
+}
+
+static void append_escaping_at_signs(GString *out, const char *before, const char *part)
+{
+    if (!part)
+        return;
+    g_autoptr(GString) escaped = g_string_new(part);
+    g_string_replace(escaped, "@", "%40", 0);
+    g_string_append_printf(out, "%s%s", before, escaped->str);
+}
+
+static char *url_join(const Url *url, gboolean with_secrets)
+{
+    GString *out = g_string_new("postgresql://");
+    append_escaping_at_signs(out, "", url->user);
+    append_escaping_at_signs(out, ":", with_secrets ? url->password : NULL);
+    g_string_append_printf(out, "%s%s/%s", url->user ? "@" : "", url->address,
+                           url->path ? url->path : "");
+    append_escaping_at_signs(out, "?", with_secrets ? url->query : NULL);
+    return g_string_free(out, FALSE);
+}
+
+static void set_decoded(Endpoint *endpoint, const char *setting, const char *encoded)
+{
+    g_autofree char *decoded = g_uri_unescape_string(encoded, NULL);
+    endpoint_set(endpoint, setting, decoded);
+}
+
+static gboolean read_mysql_parameters(Endpoint *endpoint, const char *query, GError **error)
+{
+    g_auto(GStrv) parameters = g_strsplit(query ? query : "", "&", -1);
+    for (char **parameter = parameters; *parameter; parameter++) {
+        g_auto(GStrv) parts = g_strsplit(*parameter, "=", 2);
+        if (!parts[0])
+            continue;
+        if (!parts[1] || !g_strv_contains(mysql_parameters, g_strdelimit(parts[0], "_", '-'))) {
+            g_autofree char *known = g_strjoinv(", ", (char **)mysql_parameters);
+            /* After a password, what looks like a name may be the rest of that password. */
+            if (parts[1] && !strstr(query, "password="))
+                error_set(error, ERROR_USAGE, "unknown URL parameter \"%s\"", parts[0]);
+            else
+                error_set(error, ERROR_USAGE, "the URL has an unknown or empty parameter");
+            return error_set_hint(error, "the parameters are %s", known);
+        }
+        set_decoded(endpoint, parts[0], parts[1]);
+    }
+    return TRUE;
+}
+
+static gboolean read_mysql_url(Endpoint *endpoint, Url *url, GError **error)
+{
+    char *bracket = strchr(url->address, ']');
+    char *colon = strchr(bracket ? bracket : url->address, ':');
+    if (colon) {
+        *colon = '\0';
+        endpoint_set(endpoint, "port", colon + 1);
+    }
+    if (bracket)
+        *bracket = '\0';
+    set_decoded(endpoint, "host", url->address + (bracket != NULL));
+    set_decoded(endpoint, "user", url->user);
+    set_decoded(endpoint, "password", url->password);
+    set_decoded(endpoint, "database", url->path);
+    return read_mysql_parameters(endpoint, url->query, error) && finish_mysql(endpoint, error);
+}
+
+static gboolean read_url(Endpoint *endpoint, const char *text, GError **error)
+{
+    g_auto(Url) url = {0};
+    if (!url_split(&url, text, error))
+        return FALSE;
+    g_autofree char *scheme = g_ascii_strdown(url.scheme, -1);
+    if (g_str_equal(scheme, "mysql") || g_str_equal(scheme, "mariadb"))
+        return read_mysql_url(endpoint, &url, error);
+    if (!g_str_equal(scheme, "postgresql") && !g_str_equal(scheme, "postgres")) {
+        error_set(error, ERROR_USAGE, "unknown URL scheme \"%s\"", scheme);
+        return error_set_hint(error, "use postgresql://, mysql://, mariadb:// or a file's path");
+    }
+    endpoint->driver = &postgresql_driver;
+    endpoint->address = url_join(&url, TRUE);
+    endpoint->label = url_join(&url, FALSE);
+    return TRUE;
+}
+
+/* Percona DSNs: h=host,P=port,u=user,D=database,t=table */
+
+static const struct {
+    char key;
+    const char *setting;
+} dsn_keys[] = {
+    {'h', "host"},     {'P', "port"},  {'S', "socket"},  {'u', "user"},          {'p', "password"},
+    {'D', "database"}, {'t', "table"}, {'A', "charset"}, {'F', "defaults-file"},
+};
+
+static gboolean read_dsn_part(Endpoint *endpoint, const char *part, GError **error)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(dsn_keys); i++) {
+        if (part[0] == dsn_keys[i].key && part[1] == '=') {
+            endpoint_set(endpoint, dsn_keys[i].setting, part + 2);
+            return TRUE;
+        }
+    }
+    if (!strchr(part, '=') && g_hash_table_size(endpoint->settings) == 0) {
+        endpoint_set(endpoint, "host", part);
+        return TRUE;
+    }
+    if (g_ascii_isalpha(part[0]) && part[1] == '=')
+        error_set(error, ERROR_USAGE, "unknown DSN key \"%c\"", part[0]);
+    else
+        error_set(error, ERROR_USAGE, "a part of the DSN is not of the form key=value");
+    return error_set_hint(error, "the keys are h, P, S, u, p, D, t, A and F; write a comma as \\,");
+}
+
+static gboolean read_dsn(Endpoint *endpoint, const char *text, const Endpoint *earlier,
+                         GError **error)
+{
+    g_auto(GStrv) parts = g_regex_split_simple("(?<!\\\\),", text, G_REGEX_RAW, 0);
+    for (char **part = parts; *part; part++) {
+        g_autoptr(GString) plain = g_string_new(*part);
+        g_string_replace(plain, "\\,", ",", 0);
+        if (plain->len > 0 && !read_dsn_part(endpoint, plain->str, error))
+            return FALSE;
+    }
+    for (guint i = 0; earlier && earlier->is_dsn && i < G_N_ELEMENTS(dsn_keys); i++)
+        if (!endpoint_get(endpoint, dsn_keys[i].setting))
+            endpoint_set(endpoint, dsn_keys[i].setting, endpoint_get(earlier, dsn_keys[i].setting));
+    endpoint->is_dsn = TRUE;
+    return finish_mysql(endpoint, error);
+}
+
+/* Files */
+
+static gboolean read_path(Endpoint *endpoint, const char *path, GError **error)
+{
+    if (!g_file_test(path, G_FILE_TEST_EXISTS) && (!*path || strpbrk(path, "@="))) {
+        error_set(error, ERROR_USAGE, "it is neither a URL, a DSN nor an existing file");
+        return error_set_hint(error, "a URL begins with postgresql://, mysql:// or mariadb://");
+    }
+    endpoint->driver = &sqlite_driver;
+    endpoint->address = g_strdup(path);
+    endpoint->label = g_strdup(path);
+    return TRUE;
+}
+
+static gboolean matches(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+}
+
+Endpoint *endpoint_parse(const char *text, const Endpoint *earlier, GError **error)
+{
+    g_autoptr(Endpoint) endpoint = g_new0(Endpoint, 1);
+    endpoint->settings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+
+    gboolean parsed = FALSE;
+    if (g_str_has_prefix(text, "sqlite:")) {
+        const char *path = text + strlen("sqlite:");
+        parsed = read_path(endpoint, path + (g_str_has_prefix(path, "//") ? 2 : 0), error);
+    } else if (matches("^[A-Za-z]+://", text)) {
+        parsed = read_url(endpoint, text, error);
+    } else if (matches("^([^,=/]+,)?[A-Za-z]=", text) && !g_file_test(text, G_FILE_TEST_EXISTS)) {
+        parsed = read_dsn(endpoint, text, earlier, error);
+    } else {
+        parsed = read_path(endpoint, text, error);
+    }
+    return parsed ? g_steal_pointer(&endpoint) : NULL;
+}
+
+void endpoint_free(Endpoint *endpoint)
+{
+    g_free(endpoint->label);
+    g_free(endpoint->address);
+    g_hash_table_unref(endpoint->settings);
+    g_free(endpoint);
+}

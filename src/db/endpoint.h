@@ -1,0 +1,26 @@
+/* Where a database is, as the command line gave it. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct Driver Driver;
+
+typedef struct {
+    const Driver *driver;
+    char *label;   /* for messages and scripts: it never holds the password */
+    char *address; /* a file's path, or a URL that the driver reads for itself */
+
+    /* The parts of a MySQL URL or DSN: host, port, user, password, database, socket, table and the
+     * URL's parameters. */
+    GHashTable *settings;
+    gboolean is_dsn;
+} Endpoint;
+
+/* A DSN inherits what it leaves out from `earlier`, which may be NULL. No error repeats the text,
+ * since a mistyped URL may hold its password anywhere. */
+Endpoint *endpoint_parse(const char *text, const Endpoint *earlier, GError **error);
+void endpoint_free(Endpoint *endpoint);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Endpoint, endpoint_free)
+
+/* NULL if it was not given. */
+const char *endpoint_get(const Endpoint *endpoint, const char *setting);

@@ -1,0 +1,170 @@
+/* PostgreSQL, through libpq. */
+#include "db/driver.h"
+
+#include "model/error.h"
+
+#include <libpq-fe.h>
+#include <string.h>
+
+enum {
+    BYTEA_OID = 17
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
+
+/* libpq ends its messages with advice, on further lines. */
+static gboolean fail_with_first_line(ErrorCode code, const char *message, GError **error)
+{
+    return error_set(error, code, "%.*s", (int)strcspn(message, "\n"), message);
+}
+
+static void ignore_notice(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *message)
+{
+}
+
+static gboolean check_url(const char *url, GError **error)
+{
+    char *message = NULL;
+    PQconninfoOption *options = PQconninfoParse(url, &message);
+    if (!options && message && g_str_has_prefix(message, "invalid URI query parameter") &&
+        !strstr(url, "password="))
+        fail_with_first_line(ERROR_USAGE, message, error);
+    else if (!options) /* the other messages repeat the URL */
+        error_set(error, ERROR_USAGE, "libpq does not accept the URL or one of its parameters");
+    PQfreemem(message);
+    PQconninfoFree(options);
+    return options != NULL;
+}
+
+static gpointer postgresql_open(const Endpoint *endpoint, G_GNUC_UNUSED gboolean writable,
+                                GError **error)
+{
+    if (!check_url(endpoint->address, error))
+        return NULL;
+
+    /* What comes before dbname is a default that the URL overrides. */
+    const char *timeout = g_getenv("PGCONNECT_TIMEOUT") ? NULL : "30";
+    const char *const names[] = {"fallback_application_name", "connect_timeout", "dbname",
+                                 "client_encoding", NULL};
+    const char *const values[] = {"tablemend", timeout, endpoint->address, "UTF8", NULL};
+    PGconn *session = PQconnectdbParams(names, values, TRUE);
+    if (PQstatus(session) != CONNECTION_OK) {
+        fail_with_first_line(ERROR_CONNECTION, PQerrorMessage(session), error);
+        PQfinish(session);
+        return NULL;
+    }
+    PQsetNoticeProcessor(session, ignore_notice, NULL);
+    return session;
+}
+
+static const char *postgresql_dialect(G_GNUC_UNUSED gpointer session)
+{
+    return "postgresql";
+}
+
+static ErrorCode code_of_state(const char *state)
+{
+    if (g_str_has_prefix(state, "08") || g_str_has_prefix(state, "57P"))
+        return ERROR_CONNECTION;
+    if (g_str_has_prefix(state, "22") || g_str_has_prefix(state, "23"))
+        return ERROR_CONSTRAINT;
+    if (g_str_has_prefix(state, "40") || g_str_equal(state, "55P03"))
+        return ERROR_CONTENTION;
+    return g_str_equal(state, "42501") ? ERROR_DENIED : ERROR_QUERY;
+}
+
+static gboolean fail_with_result(const PGresult *result, GError **error)
+{
+    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    const char *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
+    if (!state) /* libpq's own errors have none */
+        return fail_with_first_line(ERROR_CONNECTION, PQresultErrorMessage(result), error);
+    error_set(error, code_of_state(state), "%s",
+              PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
+    return detail ? error_set_detail(error, "%s", detail) : FALSE;
+}
+
+/* Decodes \x0a1b in place. The session asks for that form. */
+static gsize decode_bytea(char *text, gsize length)
+{
+    gsize size = (length - 2) / 2;
+    for (gsize i = 0; i < size; i++)
+        text[i] = (char)(g_ascii_xdigit_value(text[2 + 2 * i]) * 16 +
+                         g_ascii_xdigit_value(text[3 + 2 * i]));
+    text[size] = '\0';
+    return size;
+}
+
+static gboolean deliver_rows(const PGresult *result, const Request *request, GArray *cells,
+                             GError **error)
+{
+    int count = PQnfields(result);
+    g_array_set_size(cells, (guint)count);
+    for (int row = 0; request->on_row && row < PQntuples(result); row++) {
+        for (int i = 0; i < count; i++) {
+            char *text = PQgetvalue(result, row, i);
+            gsize length = (gsize)PQgetlength(result, row, i);
+            Value *cell = &g_array_index(cells, Value, i);
+            if (PQgetisnull(result, row, i))
+                *cell = VALUE_OF_NULL;
+            else if (PQftype(result, i) == BYTEA_OID)
+                *cell = (Value){VALUE_BLOB, decode_bytea(text, length), text};
+            else
+                *cell = (Value){VALUE_TEXT, length, text};
+        }
+        if (!request->on_row(&g_array_index(cells, Value, 0), cells->len, request->data, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean take_result(PGresult *result, const Request *request, GArray *cells, GError **error)
+{
+    ExecStatusType status = PQresultStatus(result);
+    if (status != PGRES_SINGLE_TUPLE && status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK)
+        return fail_with_result(result, error);
+    if (status != PGRES_SINGLE_TUPLE && request->affected) {
+        guint64 affected = g_ascii_strtoull(PQcmdTuples(result), NULL, 10);
+        g_array_append_val(request->affected, affected);
+    }
+    return deliver_rows(result, request, cells, error);
+}
+
+static gboolean postgresql_run(gpointer session, const Request *request, GError **error)
+{
+    /* The extended protocol takes one statement only, so a filter cannot smuggle in another. */
+    int sent = request->several
+                   ? PQsendQuery(session, request->sql)
+                   : PQsendQueryParams(session, request->sql, 0, NULL, NULL, NULL, NULL, 0);
+    if (!sent)
+        return fail_with_first_line(ERROR_CONNECTION, PQerrorMessage(session), error);
+    PQsetSingleRowMode(session);
+
+    g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(Value));
+    g_autoptr(GError) failure = NULL;
+    for (;;) {
+        g_autoptr(PGresult) result = PQgetResult(session);
+        if (!result)
+            break;
+        if (!failure)
+            take_result(result, request, cells, &failure);
+    }
+    if (PQstatus(session) != CONNECTION_OK) {
+        if (!failure)
+            fail_with_first_line(ERROR_CONNECTION, PQerrorMessage(session), &failure);
+        failure->code = ERROR_CONNECTION;
+    }
+    return !failure || error_move(error, &failure);
+}
+
+static void postgresql_close(gpointer session)
+{
+    PQfinish(session);
+}
+
+const Driver postgresql_driver = {
+    .open = postgresql_open,
+    .dialect = postgresql_dialect,
+    .run = postgresql_run,
+    .close = postgresql_close,
+};

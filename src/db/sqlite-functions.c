@@ -1,0 +1,229 @@
+#include "db/sqlite-functions.h"
+
+#include "model/comparison.h"
+#include "model/number.h"
+#include "model/text.h"
+
+#include <openssl/evp.h>
+#include <string.h>
+#include <xxhash.h>
+
+#define LOW_60_BITS ((G_GUINT64_CONSTANT(1) << 60) - 1)
+
+/* What one session's functions reuse from row to row. */
+typedef struct {
+    GString *out, *form;
+    EVP_MD_CTX *context;
+    EVP_MD *algorithm;
+    char *algorithm_name;
+} Workspace;
+
+static void workspace_free(void *data)
+{
+    Workspace *workspace = data;
+    g_string_free(workspace->out, TRUE);
+    g_string_free(workspace->form, TRUE);
+    EVP_MD_CTX_free(workspace->context);
+    EVP_MD_free(workspace->algorithm);
+    g_free(workspace->algorithm_name);
+    g_free(workspace);
+}
+
+/* Appends the storage class, then 8 bytes that are the number or the length, then the string. */
+static void append_exact(sqlite3_value *value, GString *out)
+{
+    int type = sqlite3_value_type(value);
+    const void *bytes = NULL;
+    gsize length = 0;
+    union {
+        gint64 integer;
+        double real;
+    } head = {0};
+    if (type == SQLITE_INTEGER) {
+        head.integer = sqlite3_value_int64(value);
+    } else if (type == SQLITE_FLOAT) {
+        head.real = sqlite3_value_double(value);
+    } else if (type != SQLITE_NULL) {
+        bytes = type == SQLITE_TEXT ? sqlite3_value_text(value) : sqlite3_value_blob(value);
+        length = (gsize)sqlite3_value_bytes(value);
+        head.integer = (gint64)length;
+    }
+
+    gsize start = out->len;
+    gsize end = start + 1 + sizeof head + length;
+    if (end < out->allocated_len)
+        out->len = end; /* the usual case, spared a call for each value of each row */
+    else
+        g_string_set_size(out, end);
+    out->str[start] = (char)type;
+    memcpy(out->str + start + 1, &head, sizeof head);
+    if (bytes)
+        memcpy(out->str + start + 1 + sizeof head, bytes, length);
+}
+
+static void hash_function(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+    GString *out = ((Workspace *)sqlite3_user_data(call))->out;
+    out->len = 0;
+    for (int i = 0; i < count; i++)
+        append_exact(arguments[i], out);
+    guint64 seed = (guint64)sqlite3_value_int64(arguments[0]);
+    sqlite3_result_int64(call, (gint64)(XXH3_64bits_withSeed(out->str, out->len, seed) >> 1));
+}
+
+static Comparison comparison_named(const char *name)
+{
+    Comparison comparison = COMPARE_JSON;
+    while (comparison > COMPARE_NONE && g_strcmp0(comparison_name(comparison), name) != 0)
+        comparison--;
+    return comparison;
+}
+
+static gboolean append_form(Workspace *workspace, Comparison comparison, sqlite3_value *argument)
+{
+    GString *form = workspace->form;
+    int type = sqlite3_value_type(argument);
+    if (comparison == COMPARE_EXACT) {
+        append_exact(argument, form);
+        return TRUE;
+    }
+    if (type == SQLITE_FLOAT) {
+        number_normalize_double(sqlite3_value_double(argument), form);
+        return comparison == COMPARE_NUMBER;
+    }
+
+    Value value = {.type = type == SQLITE_TEXT ? VALUE_TEXT : VALUE_INTEGER};
+    value.type = type == SQLITE_BLOB ? VALUE_BLOB : value.type;
+    value.data = type == SQLITE_BLOB ? sqlite3_value_blob(argument) : sqlite3_value_text(argument);
+    value.length = (gsize)sqlite3_value_bytes(argument);
+    if (comparison != COMPARE_BYTES)
+        return comparison_normalize(comparison, FAMILY_ANY, &value, form);
+    text_append_hex(form, value.data, value.length);
+    return type != SQLITE_INTEGER;
+}
+
+static void frames_function(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+    Workspace *workspace = sqlite3_user_data(call);
+    GString *out = g_string_truncate(workspace->out, 0);
+    for (int i = 0; i + 2 < count; i += 3) {
+        Comparison comparison = comparison_named((const char *)sqlite3_value_text(arguments[i]));
+        gboolean sized = sqlite3_value_int(arguments[i + 1]);
+        gboolean is_null = sqlite3_value_type(arguments[i + 2]) == SQLITE_NULL;
+        GString *form = g_string_truncate(workspace->form, 0);
+        if (!is_null && !append_form(workspace, comparison, arguments[i + 2]))
+            return;
+
+        char length[24];
+        if (sized && !is_null)
+            g_string_append(out,
+                            sqlite3_snprintf(sizeof length, length, "%lld", (long long)form->len));
+        g_string_append(out, sized ? ":" : "");
+        g_string_append_len(out, form->str, (gssize)form->len);
+        g_string_append(out, sized ? "" : ",");
+    }
+    sqlite3_result_blob64(call, out->str, out->len, SQLITE_TRANSIENT);
+}
+
+static void digest_function(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+    Workspace *workspace = sqlite3_user_data(call);
+    const char *name = (const char *)sqlite3_value_text(arguments[0]);
+    if (g_strcmp0(name, workspace->algorithm_name) != 0) {
+        EVP_MD_free(workspace->algorithm);
+        g_free(workspace->algorithm_name);
+        workspace->algorithm = EVP_MD_fetch(NULL, name, NULL);
+        workspace->algorithm_name = g_strdup(name);
+    }
+
+    int working =
+        workspace->algorithm && EVP_DigestInit_ex(workspace->context, workspace->algorithm, NULL);
+    for (int i = 1; working && i < count; i++) {
+        int type = sqlite3_value_type(arguments[i]);
+        if (type == SQLITE_NULL)
+            return;
+        const void *bytes = type == SQLITE_BLOB ? sqlite3_value_blob(arguments[i])
+                                                : sqlite3_value_text(arguments[i]);
+        working =
+            EVP_DigestUpdate(workspace->context, bytes, (gsize)sqlite3_value_bytes(arguments[i]));
+    }
+    guint64 digest[EVP_MAX_MD_SIZE / sizeof(guint64)];
+    if (working && EVP_DigestFinal_ex(workspace->context, (unsigned char *)digest, NULL))
+        sqlite3_result_int64(call, (gint64)(GUINT64_FROM_BE(digest[0]) >> 4));
+    else
+        sqlite3_result_error(call, "OpenSSL does not offer that hash", -1);
+}
+
+/* The aggregate */
+
+typedef struct {
+    gint64 segment; /* first, so that a Sum is its own key */
+    guint64 count, total;
+} Sum;
+
+typedef struct {
+    GHashTable *sums;
+    Sum *latest;
+} Sums;
+
+static void sums_step(sqlite3_context *call, G_GNUC_UNUSED int count, sqlite3_value **arguments)
+{
+    Sums *state = sqlite3_aggregate_context(call, sizeof *state);
+    if (!state) {
+        sqlite3_result_error_nomem(call);
+        return;
+    }
+    gint64 segment = sqlite3_value_int64(arguments[0]);
+    if (!state->sums)
+        state->sums = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    if (!state->latest || state->latest->segment != segment)
+        state->latest = g_hash_table_lookup(state->sums, &segment);
+    if (!state->latest) {
+        state->latest = g_memdup2(&(Sum){.segment = segment}, sizeof(Sum));
+        g_hash_table_add(state->sums, state->latest);
+    }
+    state->latest->count++;
+    state->latest->total += (guint64)sqlite3_value_int64(arguments[1]);
+}
+
+static void sums_final(sqlite3_context *call)
+{
+    Sums *state = sqlite3_aggregate_context(call, 0);
+    if (!state || !state->sums)
+        return;
+    sqlite3_str *out = sqlite3_str_new(NULL);
+    GHashTableIter iterator;
+    gpointer entry = NULL;
+    for (g_hash_table_iter_init(&iterator, state->sums);
+         g_hash_table_iter_next(&iterator, &entry, NULL);) {
+        const Sum *sum = entry;
+        sqlite3_str_appendf(out, "%lld %llu %llx ", (long long)sum->segment,
+                            (unsigned long long)sum->count,
+                            (unsigned long long)(sum->total & LOW_60_BITS));
+    }
+    g_hash_table_unref(state->sums);
+    char *text = sqlite3_str_finish(out);
+    if (text)
+        sqlite3_result_text(call, text, -1, sqlite3_free);
+    else
+        sqlite3_result_error_nomem(call);
+}
+
+int sqlite_functions_register(sqlite3 *session)
+{
+    const int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_DIRECTONLY;
+    Workspace *workspace = g_new0(Workspace, 1);
+    workspace->out = g_string_new(NULL);
+    workspace->form = g_string_new(NULL);
+    workspace->context = EVP_MD_CTX_new();
+
+    /* The first function owns the workspace. */
+    return sqlite3_create_function_v2(session, "tablemend_hash", -1, flags, workspace,
+                                      hash_function, NULL, NULL, workspace_free) ||
+           sqlite3_create_function(session, "tablemend_frames", -1, flags, workspace,
+                                   frames_function, NULL, NULL) ||
+           sqlite3_create_function(session, "tablemend_digest", -1, flags, workspace,
+                                   digest_function, NULL, NULL) ||
+           sqlite3_create_function(session, "tablemend_sums", 2, flags, NULL, NULL, sums_step,
+                                   sums_final);
+}

@@ -1,0 +1,14 @@
+/* The hash functions that SQLite lacks, for the templates of sqlite.sql:
+ *
+ *   tablemend_hash(seed, value...)             a fast hash of the values and their storage classes
+ *   tablemend_frames(comparison, sized, value, ...)
+ *                                              the bytes that the servers' dialects hash for these
+ *                                              values; NULL if one is not of its comparison's kind
+ *   tablemend_digest(algorithm, bytes...)      the first 60 bits of their MD5 or SHA-256, or NULL
+ *   tablemend_sums(segment, hash)              an aggregate: "segment count sum" for each segment,
+ *                                              without the sort that GROUP BY would cost */
+#pragma once
+
+#include <sqlite3.h>
+
+int sqlite_functions_register(sqlite3 *session);

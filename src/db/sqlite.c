@@ -1,0 +1,170 @@
+/* SQLite, in this process. */
+#include "db/driver.h"
+
+#include "db/sqlite-functions.h"
+#include "model/error.h"
+#include "model/number.h"
+#include "model/scratch.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+enum {
+    LOCK_WAIT_MILLISECONDS = 10000
+};
+
+static gboolean fail(sqlite3 *session, GError **error)
+{
+    ErrorCode code = ERROR_QUERY;
+    switch (sqlite3_errcode(session)) {
+    case SQLITE_BUSY:
+    case SQLITE_LOCKED:
+        code = ERROR_CONTENTION;
+        break;
+    case SQLITE_CONSTRAINT:
+    case SQLITE_MISMATCH:
+        code = ERROR_CONSTRAINT;
+        break;
+    case SQLITE_READONLY:
+        code = ERROR_DENIED;
+        break;
+    default:
+        break;
+    }
+    return error_set(error, code, "%s", sqlite3_errmsg(session));
+}
+
+/* Opens the file and reads from it, which is when SQLite finds out whether it is a database. */
+static int open_file(const char *path, int flags, sqlite3 **session)
+{
+    int status = sqlite3_open_v2(path, session, flags | SQLITE_OPEN_NOMUTEX, NULL);
+    if (status != SQLITE_OK)
+        return status;
+    sqlite3_busy_timeout(*session, LOCK_WAIT_MILLISECONDS);
+    sqlite3_exec(*session, "PRAGMA schema_version", NULL, NULL, NULL);
+    return sqlite3_extended_errcode(*session);
+}
+
+static gpointer sqlite_open(const Endpoint *endpoint, gboolean writable, GError **error)
+{
+    struct stat file;
+    int missing = stat(endpoint->address, &file) == 0 ? 0 : errno;
+    if (missing || S_ISDIR(file.st_mode)) {
+        error_set(error, ERROR_CONNECTION, "%s", g_strerror(missing ? missing : EISDIR));
+        return NULL;
+    }
+
+    /* SQLite gives the names ":memory:" and "file:..." meanings of its own. */
+    g_autofree char *path =
+        g_strconcat(g_path_is_absolute(endpoint->address) ? "" : "./", endpoint->address, NULL);
+    sqlite3 *session = NULL;
+    int status = open_file(path, writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, &session);
+    if (status == SQLITE_READONLY_ROLLBACK) {
+        /* A writer was killed. Nobody can read the file until its journal is rolled back. */
+        sqlite3_close(session);
+        status = open_file(path, SQLITE_OPEN_READWRITE, &session);
+    }
+    if (status != SQLITE_OK || sqlite_functions_register(session) != SQLITE_OK) {
+        error_set(error, ERROR_CONNECTION, "%s", sqlite3_errmsg(session));
+        sqlite3_close(session);
+        return NULL;
+    }
+    /* Else a filter takes a misspelt "column" for a string. Old triggers may rely on that. */
+    sqlite3_db_config(session, SQLITE_DBCONFIG_DQS_DML, writable, NULL);
+    return session;
+}
+
+static const char *sqlite_dialect(G_GNUC_UNUSED gpointer session)
+{
+    return "sqlite";
+}
+
+/* A row's cells, and room for the spelling of each one that is a real number. */
+typedef struct {
+    guint count;
+    Value *cells;
+    GString **spellings;
+} Buffers;
+
+static void buffers_clear(Buffers *buffers)
+{
+    for (guint i = 0; i < buffers->count; i++)
+        if (buffers->spellings[i])
+            g_string_free(buffers->spellings[i], TRUE);
+    g_free(buffers->spellings);
+    g_free(buffers->cells);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Buffers, buffers_clear)
+
+static gboolean read_cell(sqlite3_stmt *statement, int column, Buffers *buffers)
+{
+    Value *cell = &buffers->cells[column];
+    GString **spelling = &buffers->spellings[column];
+    int type = sqlite3_column_type(statement, column);
+    if (type == SQLITE_NULL) {
+        *cell = VALUE_OF_NULL;
+    } else if (type == SQLITE_FLOAT || type == SQLITE_BLOB) {
+        *spelling = *spelling ? g_string_truncate(*spelling, 0) : g_string_new(NULL);
+        const char *bytes = type == SQLITE_BLOB ? sqlite3_column_blob(statement, column) : NULL;
+        if (type == SQLITE_FLOAT)
+            number_spell_double(sqlite3_column_double(statement, column), *spelling);
+        else if (bytes) /* copied, as SQLite puts no NUL after it */
+            g_string_append_len(*spelling, bytes, sqlite3_column_bytes(statement, column));
+        else if (sqlite3_errcode(sqlite3_db_handle(statement)) == SQLITE_NOMEM)
+            return FALSE;
+        *cell = (Value){type == SQLITE_FLOAT ? VALUE_REAL : VALUE_BLOB, (*spelling)->len,
+                        (*spelling)->str};
+    } else {
+        cell->type = type == SQLITE_INTEGER ? VALUE_INTEGER : VALUE_TEXT;
+        cell->data = (const char *)sqlite3_column_text(statement, column);
+        cell->length = (gsize)sqlite3_column_bytes(statement, column);
+    }
+    return cell->data != NULL;
+}
+
+static gboolean run_statement(sqlite3_stmt *statement, const Request *request, GError **error)
+{
+    sqlite3 *session = sqlite3_db_handle(statement);
+    guint count = (guint)sqlite3_column_count(statement);
+    g_auto(Buffers) buffers = {count, g_new(Value, count), g_new0(GString *, count)};
+    int status = SQLITE_OK;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
+        for (guint i = 0; i < count; i++)
+            if (!read_cell(statement, (int)i, &buffers))
+                return fail(session, error);
+        if (request->on_row && !request->on_row(buffers.cells, count, request->data, error))
+            return FALSE;
+    }
+    if (status != SQLITE_DONE)
+        return fail(session, error);
+    guint64 affected = (guint64)sqlite3_changes64(session);
+    if (request->affected)
+        g_array_append_val(request->affected, affected);
+    return TRUE;
+}
+
+static gboolean sqlite_run(gpointer session, const Request *request, GError **error)
+{
+    for (const char *rest = request->sql; *rest;) {
+        g_autoptr(sqlite3_stmt) statement = NULL;
+        if (sqlite3_prepare_v2(session, rest, -1, &statement, &rest) != SQLITE_OK)
+            return fail(session, error);
+        if (*rest && !request->several)
+            return error_set(error, ERROR_QUERY, "a query may have only one statement");
+        if (statement && !run_statement(statement, request, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static void sqlite_close(gpointer session)
+{
+    sqlite3_close(session);
+}
+
+const Driver sqlite_driver = {
+    .open = sqlite_open,
+    .dialect = sqlite_dialect,
+    .run = sqlite_run,
+    .close = sqlite_close,
+};

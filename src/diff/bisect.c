@@ -1,0 +1,159 @@
+#include "diff/bisect.h"
+
+#include "diff/digest.h"
+#include "diff/leaf.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    NARROWEST = 4, /* rows in a segment */
+    WIDEST = 4096,
+    MOST_SEGMENTS = 1 << 16, /* in one level */
+    LARGEST_MODULUS = 1 << 30,
+    FACTOR = 16,
+
+    /* Going down a level rereads only the unequal ranges, but for buckets the whole region. */
+    RANGE_THRESHOLD = 32,
+    BUCKET_THRESHOLD = 256,
+
+    /* In a whole table the density is not known beforehand. A keyless leaf fetches whole rows. */
+    KEYED_BUCKET_ROWS = 100,
+    KEYLESS_BUCKET_ROWS = 36,
+
+    SPARSEST = 16,         /* keys per row, up to which ranges of keys make even segments */
+    STREAMED_ROWS = 10000, /* about what a join holds without spilling */
+};
+
+/* Where more rows than this differ, digests cannot save anything. */
+static const double DENSE = 0.125;
+
+static gboolean is_hopeless(const BisectOptions *options, double density)
+{
+    return options->factor == 0 && options->threshold == 0 && density > DENSE;
+}
+
+/* A segment costs a digest, and an unequal one a second reading of its rows. The two balance at a
+ * width that goes with the square root of the distance between differences. */
+static guint64 segment_rows(double density)
+{
+    return (guint64)CLAMP(3 / sqrt(density), NARROWEST, WIDEST);
+}
+
+guint64 bisect_most_rows(const BisectOptions *options, double density)
+{
+    return is_hopeless(options, density) ? STREAMED_ROWS
+                                         : segment_rows(density) * MOST_SEGMENTS / 4;
+}
+
+/* Keys often have strides, which a prime does not share. */
+static gint64 prime_from(gint64 number)
+{
+    for (gint64 divisor = 2; divisor * divisor <= number; divisor++) {
+        if (number % divisor == 0) {
+            number++;
+            divisor = 1;
+        }
+    }
+    return number;
+}
+
+static Grid first_grid(const Bisection *bisection)
+{
+    const Chunk *chunk = bisection->region->chunk;
+    gboolean by_range = chunk && chunk->is_counted && chunk->span / SPARSEST <= chunk->planned_rows;
+    guint64 rows = segment_rows(bisection->expected_density);
+    if (!chunk || bisection->region->pair->keyless)
+        rows = bisection->region->pair->keyless ? KEYLESS_BUCKET_ROWS : KEYED_BUCKET_ROWS;
+    else if (!by_range)
+        rows = MIN(rows / 2, BUCKET_THRESHOLD * FACTOR);
+
+    guint factor = bisection->options->factor;
+    guint64 count = CLAMP(factor ? factor : bisection->expected_rows / rows, 1, MOST_SEGMENTS);
+    if (by_range)
+        return (Grid){TRUE, (gint64)MAX((chunk->span + count - 1) / count, 1)};
+    return (Grid){FALSE, factor ? (gint64)count : prime_from((gint64)count)};
+}
+
+/* Whether to descend into the unequal segments, and if so by which grid. `wider` is how many rows
+ * the unequal segments of the level above had on average. */
+static gboolean plan_descent(const Bisection *bisection, const Digests *digests, guint64 wider,
+                             Grid *finer)
+{
+    const BisectOptions *options = bisection->options;
+    Grid grid = digests->unequal.grid;
+    guint64 count = digests->unequal.segments->len;
+    guint64 rows = digests->unequal_rows / count;
+    guint64 threshold = grid.by_range ? RANGE_THRESHOLD : BUCKET_THRESHOLD;
+    guint64 factor = options->factor;
+    if (options->threshold)
+        threshold = options->threshold;
+    else if (!grid.by_range && digests->unequal_rows < bisection->expected_rows / 64)
+        return FALSE; /* fetching so few is cheaper than another scan */
+    if (!factor)
+        factor = grid.by_range ? FACTOR : MAX(rows / KEYLESS_BUCKET_ROWS, FACTOR);
+    factor = MIN(factor, MOST_SEGMENTS / count);
+
+    /* Copies of one keyless row stay together however finely they are cut. */
+    if (rows <= threshold || rows >= wider || factor < 2)
+        return FALSE;
+    /* Buckets nest only if the finer modulus is a multiple of the coarser. */
+    *finer = (Grid){grid.by_range, grid.by_range ? MAX(grid.size / (gint64)factor, 1)
+                                                 : grid.size * (gint64)factor};
+    return finer->size != grid.size && (grid.by_range || finer->size <= LARGEST_MODULUS);
+}
+
+static gboolean finish(Bisection *bisection, const Focus *focus, gboolean whole_rows,
+                       GError **error)
+{
+    Leaf leaf = {.region = bisection->region,
+                 .focus = focus,
+                 .link = bisection->link,
+                 .findings = bisection->findings};
+    if (!(whole_rows ? leaf_compare_rows : leaf_compare_hashes)(&leaf, error))
+        return FALSE;
+    bisection->differing = leaf.differing;
+    if (!focus->segments)
+        memcpy(bisection->rows, leaf.rows, sizeof leaf.rows);
+    return TRUE;
+}
+
+static void note_time(Bisection *bisection)
+{
+    const gint64 *microseconds = bisection->region->microseconds;
+    bisection->microseconds = MAX(microseconds[SOURCE], microseconds[TARGET]);
+}
+
+gboolean bisect_run(Bisection *bisection, GError **error)
+{
+    const Chunk *chunk = bisection->region->chunk;
+    g_auto(Focus) focus = {0};
+    if (chunk && (chunk->is_empty[SOURCE] || chunk->is_empty[TARGET] ||
+                  is_hopeless(bisection->options, bisection->expected_density))) {
+        gboolean finished = finish(bisection, &focus, TRUE, error);
+        note_time(bisection);
+        return finished;
+    }
+
+    Grid grid = first_grid(bisection);
+    for (guint64 wider = G_MAXUINT64;;) {
+        g_auto(Digests) digests = {0};
+        if (!digests_compare(&digests, bisection->region, &focus, grid, bisection->link, error))
+            return FALSE;
+        if (!focus.segments) {
+            memcpy(bisection->rows, digests.rows, sizeof digests.rows);
+            note_time(bisection);
+        }
+        /* Below the top, this means that a writer has just made the rows agree. */
+        if (digests.unequal.segments->len == 0)
+            return TRUE;
+
+        gboolean one_sided = digests.rows[SOURCE] == 0 || digests.rows[TARGET] == 0;
+        gboolean descends = !one_sided && plan_descent(bisection, &digests, wider, &grid);
+        wider = digests.unequal_rows / digests.unequal.segments->len;
+        focus_release(&focus);
+        focus = (Focus){digests.unequal.grid, g_steal_pointer(&digests.unequal.segments)};
+        if (!descends)
+            return finish(bisection, &focus, one_sided || bisection->region->pair->keyless, error);
+    }
+}

@@ -1,0 +1,30 @@
+/* Finds the differences in one region: digests all its segments in one scan, descends into the
+ * unequal ones, many to a query, and hands the last of them to a leaf. */
+#pragma once
+
+#include "diff/findings.h"
+#include "diff/region.h"
+
+typedef struct {
+    guint factor;    /* how many parts a range is split into; 0 to adapt */
+    guint threshold; /* segments of at most so many rows are fetched; 0 to adapt */
+} BisectOptions;
+
+typedef struct {
+    Region *region;
+    Link *link;
+    Findings *findings;
+    const BisectOptions *options;
+    guint64 expected_rows;
+    double expected_density; /* the share of rows that differ */
+
+    /* What was seen. */
+    guint64 rows[SIDES];
+    guint64 differing;
+    gint64 microseconds; /* the slower server's time for the first scan */
+} Bisection;
+
+gboolean bisect_run(Bisection *bisection, GError **error);
+
+/* The most rows that a chunk should have, to keep memory flat at this density. */
+guint64 bisect_most_rows(const BisectOptions *options, double density);

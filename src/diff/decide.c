@@ -1,0 +1,153 @@
+#include "diff/decide.h"
+
+#include "diff/key.h"
+
+/* Tables with a key */
+
+static gboolean record(const TablePair *pair, const GString *identity,
+                       const Value *const rows[SIDES], Findings *findings, GError **error)
+{
+    g_autoptr(Change) change = g_new(Change, 1);
+    *change = (Change){.pair = pair, .kind = CHANGE_UPDATE, .copies = 1};
+    if (!rows[SOURCE] || !rows[TARGET])
+        change->kind = rows[SOURCE] ? CHANGE_INSERT : CHANGE_DELETE;
+    FOR_EACH_SIDE (side) {
+        change->row[side] = rows[side] ? row_new(rows[side], pair->column_count) : NULL;
+        change->held[side] = rows[side] != NULL;
+    }
+    return findings_add(findings, change, identity, error);
+}
+
+static gboolean differ(const TablePair *pair, const Value *const rows[SIDES])
+{
+    if (!rows[SOURCE] || !rows[TARGET])
+        return rows[SOURCE] || rows[TARGET];
+    return table_pair_find_difference(pair, rows[SOURCE], rows[TARGET]) >= 0;
+}
+
+gboolean decide_key(const TablePair *pair, const GString *identity, const Value *const rows[SIDES],
+                    Findings *findings, GError **error)
+{
+    return !differ(pair, rows) || record(pair, identity, rows, findings, error);
+}
+
+static gboolean decide_keyed(const TablePair *pair, Join *join, Decision *decision, GError **error)
+{
+    g_autoptr(GString) previous = g_string_new(NULL);
+    while (join_next(join, error)) {
+        if (join_has_ended(join))
+            return TRUE;
+        Side side = join->row[SOURCE] ? SOURCE : TARGET;
+        if (g_string_equal(previous, join->identity))
+            return key_fail_for_duplicate(pair, side, join->row[side], error);
+        g_string_append_len(g_string_truncate(previous, 0), join->identity->str,
+                            (gssize)join->identity->len);
+        if (!differ(pair, join->row))
+            continue;
+
+        decision->differing++;
+        gboolean in_doubt = decision->on_doubt && !join->row[side_other(side)];
+        if (in_doubt ? !decision->on_doubt(join->identity, join->row, decision->data, error)
+                     : !record(pair, join->identity, join->row, decision->findings, error))
+            return FALSE;
+    }
+    return FALSE;
+}
+
+/* Keyless tables: the copies of each row are counted. */
+
+typedef struct {
+    GString *identity;
+    Row *sample[SIDES];
+    guint64 held[SIDES];
+
+    /* Changes for the copies that one side has too many. There are several if those copies differ
+     * in columns that are not compared, but would be written. */
+    GPtrArray *surplus;
+} Copies;
+
+static void copies_release(Copies *copies)
+{
+    g_string_free(copies->identity, TRUE);
+    g_ptr_array_unref(copies->surplus);
+    FOR_EACH_SIDE (side)
+        row_free(copies->sample[side]);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Copies, copies_release)
+
+static gboolean is_another_copy(const Change *change, const Value *cells)
+{
+    const TablePair *pair = change->pair;
+    for (guint i = 0; i < (change->kind == CHANGE_INSERT ? pair->column_count : pair->key_count);
+         i++)
+        if (!value_identical(&change->row[change_side(change)]->cells[i], &cells[i]))
+            return FALSE;
+    return TRUE;
+}
+
+static void copies_count(Copies *copies, const TablePair *pair, const Value *const rows[SIDES])
+{
+    FOR_EACH_SIDE (side)
+        if (rows[side] && copies->held[side]++ == 0)
+            copies->sample[side] = row_new(rows[side], pair->column_count);
+    if (rows[SOURCE] && rows[TARGET])
+        return;
+
+    Side side = rows[SOURCE] ? SOURCE : TARGET;
+    GPtrArray *surplus = copies->surplus;
+    if (surplus->len == 0 || !is_another_copy(surplus->pdata[surplus->len - 1], rows[side])) {
+        Change *change = g_new(Change, 1);
+        *change = (Change){.pair = pair, .kind = side == SOURCE ? CHANGE_INSERT : CHANGE_DELETE};
+        change->row[side] = row_new(rows[side], pair->column_count);
+        change->row[side_other(side)] = row_copy(copies->sample[side_other(side)]);
+        g_ptr_array_add(surplus, change);
+    }
+    ((Change *)surplus->pdata[surplus->len - 1])->copies++;
+}
+
+static gboolean copies_record(Copies *copies, Decision *decision, GError **error)
+{
+    gsize length = copies->identity->len;
+    guint64 held = copies->held[TARGET];
+    for (guint i = 0; i < copies->surplus->len; i++) {
+        guint position = GUINT_TO_BE(i);
+        g_string_append_len(g_string_truncate(copies->identity, length), (const char *)&position,
+                            sizeof position);
+
+        /* Each change finds the target as the one before it has left it. */
+        Change *change = copies->surplus->pdata[i];
+        change->held[SOURCE] = copies->held[SOURCE];
+        change->held[TARGET] = held;
+        held = change->kind == CHANGE_INSERT ? held + change->copies : held - change->copies;
+        decision->differing += change->copies;
+        if (!findings_add(decision->findings, change, copies->identity, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean decide_keyless(const TablePair *pair, Join *join, Decision *decision,
+                               GError **error)
+{
+    if (!join_next(join, error))
+        return FALSE;
+    while (!join_has_ended(join)) {
+        g_auto(Copies) copies = {
+            .identity = g_string_new_len(join->identity->str, (gssize)join->identity->len),
+            .surplus = g_ptr_array_new_with_free_func(change_free),
+        };
+        do {
+            copies_count(&copies, pair, join->row);
+            if (!join_next(join, error))
+                return FALSE;
+        } while (!join_has_ended(join) && g_string_equal(join->identity, copies.identity));
+        if (!copies_record(&copies, decision, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean decide_join(const TablePair *pair, Join *join, Decision *decision, GError **error)
+{
+    return (pair->keyless ? decide_keyless : decide_keyed)(pair, join, decision, error);
+}

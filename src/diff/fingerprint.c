@@ -1,0 +1,220 @@
+#include "diff/fingerprint.h"
+
+#include "model/error.h"
+#include "model/text.h"
+
+#include <openssl/rand.h>
+
+/* Servers limit a function's arguments to about 100, and the depth of an expression. */
+enum {
+    FRAMES_IN_CALL = 24,
+    PARTS_IN_BUNDLE = 100,
+    LONGEST_CHAIN = 32,
+    MOST_SPREAD_INTEGERS = 12
+};
+
+/* What is being hashed, and where. */
+typedef struct {
+    const Dialect *dialects[SIDES];
+    GPtrArray *columns; /* ColumnPair */
+    guint64 salt;
+    Side side;
+} Recipe;
+
+gboolean fingerprint_make_salt(guint64 *salt, GError **error)
+{
+    if (RAND_bytes((unsigned char *)salt, sizeof *salt) != 1)
+        return error_set(error, ERROR_FILE, "cannot get random bytes from the system");
+    *salt >>= 1; /* a positive bigint everywhere */
+    return TRUE;
+}
+
+static gboolean either_has(const ColumnPair *column, guint traits)
+{
+    return column_has(column->side[SOURCE], traits) || column_has(column->side[TARGET], traits);
+}
+
+/* Portable hashes: each value is framed as "form," or "length:form", and the frames are hashed. */
+
+/* Whether every form is known not to be empty or hold a comma. */
+static gboolean is_plain(const ColumnPair *column)
+{
+    FOR_EACH_SIDE (side) {
+        Family family = column->side[side]->family;
+        gboolean scalar = (family_is_number(family) && family != FAMILY_BITS) ||
+                          (family >= FAMILY_DATE && family <= FAMILY_UUID);
+        if (!scalar)
+            return FALSE;
+    }
+    return column->comparison != COMPARE_EXACT || !either_has(column, TRAIT_DYNAMIC);
+}
+
+static void append_frame(const Recipe *recipe, const ColumnPair *column, GString *out)
+{
+    const Dialect *dialect = recipe->dialects[recipe->side];
+    Subject subject = ABOUT_COLUMN(column->side[recipe->side]);
+    const char *comparison = comparison_name(column->comparison);
+    gboolean same_scale = column->side[SOURCE]->family == column->side[TARGET]->family &&
+                          column->side[SOURCE]->scale == column->side[TARGET]->scale &&
+                          column->side[SOURCE]->scale >= 0;
+
+    g_autofree char *template = g_strconcat("form.", comparison, NULL);
+    g_autofree char *form =
+        dialect_expand(dialect, template, subject, "same-scale", dialect_flag(same_scale), NULL);
+    dialect_append(dialect, out, is_plain(column) ? "frame-plain" : "frame-sized", subject, "value",
+                   form, "comparison", comparison, NULL);
+}
+
+static char *portable_hash(const Recipe *recipe, const char *template)
+{
+    const Dialect *dialect = recipe->dialects[recipe->side];
+    g_autoptr(GString) calls = g_string_new(NULL);
+    g_autoptr(GString) frames = g_string_new(NULL);
+    for (guint i = 0; i < recipe->columns->len; i++) {
+        append_frame(recipe, recipe->columns->pdata[i],
+                     g_string_append(frames, frames->len > 0 ? ", " : ""));
+        if ((i + 1) % FRAMES_IN_CALL != 0 && i + 1 < recipe->columns->len)
+            continue;
+        dialect_append(dialect, g_string_append(calls, calls->len > 0 ? ", " : ""), "frames",
+                       ABOUT_NOTHING, "list", frames->str, "several",
+                       dialect_flag(recipe->columns->len > FRAMES_IN_CALL), NULL);
+        g_string_truncate(frames, 0);
+    }
+    g_autofree char *salt = g_base64_encode((const guchar *)&recipe->salt, sizeof recipe->salt);
+    return dialect_expand(dialect, template, ABOUT_NOTHING, "salt", salt, "list", calls->str, NULL);
+}
+
+static gboolean both_have(const Recipe *recipe, const char *name)
+{
+    const char *source = dialect_get(recipe->dialects[SOURCE], name);
+    return source && g_strcmp0(source, dialect_get(recipe->dialects[TARGET], name)) == 0;
+}
+
+static char *cheapest_portable_hash(const Recipe *recipe)
+{
+    return portable_hash(recipe, both_have(recipe, "has-md5") ? "hash-md5" : "hash-sha256");
+}
+
+/* Native hashes: an engine's own functions, where both sides have the same types. */
+
+static gboolean can_hash_natively(const Recipe *recipe)
+{
+    for (guint i = 0; i < recipe->columns->len; i++)
+        if (((const ColumnPair *)recipe->columns->pdata[i])->comparison != COMPARE_EXACT)
+            return FALSE;
+    return both_have(recipe, "native");
+}
+
+static void replace(char **text, char *replacement)
+{
+    g_free(*text);
+    *text = replacement;
+}
+
+/* Columns that have a link of their own form a chain, each seeded by the hash so far. The others
+ * follow in bundles. */
+static char *native_hash(const Recipe *recipe)
+{
+    const Dialect *dialect = recipe->dialects[recipe->side];
+    char *hash = g_strdup_printf("%" G_GUINT64_FORMAT, recipe->salt);
+    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0, links = 0; i < recipe->columns->len; i++) {
+        const ColumnPair *pair = recipe->columns->pdata[i];
+        const Column *column = pair->side[recipe->side];
+        if (dialect_covers(dialect, "native-link", column) && links++ < LONGEST_CHAIN)
+            replace(&hash, dialect_expand(dialect, "native-link", ABOUT_COLUMN(column), "seed",
+                                          hash, "either-nullable",
+                                          dialect_flag(either_has(pair, TRAIT_NULLABLE)), NULL));
+        else
+            g_ptr_array_add(parts,
+                            dialect_expand(dialect, "native-part", ABOUT_COLUMN(column), NULL));
+    }
+    for (guint first = 0; first < parts->len; first += PARTS_IN_BUNDLE) {
+        g_autoptr(GString) list = g_string_new(NULL);
+        for (guint i = first; i < MIN(parts->len, first + PARTS_IN_BUNDLE); i++)
+            text_join(list, ", ", parts->pdata[i]);
+        replace(&hash, dialect_expand(dialect, "native-bundle", ABOUT_NOTHING, "seed", hash, "list",
+                                      list->str, NULL));
+    }
+    return hash;
+}
+
+/* The two expressions */
+
+static char *never_null(const Recipe *recipe, const char *hash, guint64 substitute)
+{
+    g_autofree char *poison = g_strdup_printf("%" G_GUINT64_FORMAT, substitute);
+    return dialect_expand(recipe->dialects[recipe->side], "checked", ABOUT_NOTHING, "hash", hash,
+                          "poison", poison, NULL);
+}
+
+/* SUM would skip a row whose hash is NULL. Such a row gets a number that differs between the sides,
+ * and so is always compared by value. */
+static char *row_hash(const Recipe *recipe, gboolean sha256_only)
+{
+    g_autofree char *hash = NULL;
+    if (sha256_only)
+        hash = portable_hash(recipe, "hash-sha256");
+    else
+        hash = can_hash_natively(recipe) ? native_hash(recipe) : cheapest_portable_hash(recipe);
+    guint64 odd = (recipe->salt >> 4) | 1;
+    return never_null(recipe, hash, recipe->side == SOURCE ? odd : 2 * odd);
+}
+
+static gboolean is_all_integers(const GPtrArray *columns)
+{
+    for (guint i = 0; i < columns->len; i++)
+        FOR_EACH_SIDE (side)
+            if (((const ColumnPair *)columns->pdata[i])->side[side]->family != FAMILY_INTEGER)
+                return FALSE;
+    return columns->len <= MOST_SPREAD_INTEGERS;
+}
+
+static char *key_spread(const Recipe *recipe, gboolean holds_nulls)
+{
+    const Dialect *dialect = recipe->dialects[recipe->side];
+    g_autofree char *spread = NULL;
+    if (!holds_nulls && is_all_integers(recipe->columns)) {
+        for (guint i = 0; i < recipe->columns->len; i++) {
+            const ColumnPair *column = recipe->columns->pdata[i];
+            replace(&spread, dialect_expand(dialect, "spread-integer",
+                                            ABOUT_COLUMN(column->side[recipe->side]), "spread",
+                                            spread, NULL));
+        }
+    } else if (can_hash_natively(recipe)) {
+        g_autofree char *hash = native_hash(recipe);
+        spread = dialect_expand(dialect, "native-spread", ABOUT_NOTHING, "hash", hash, NULL);
+    } else {
+        spread = both_have(recipe, "hash-weak") ? portable_hash(recipe, "hash-weak")
+                                                : cheapest_portable_hash(recipe);
+    }
+    return never_null(recipe, spread, 0);
+}
+
+void fingerprint_init(Fingerprint *fingerprint, const Link *link, const TablePair *pair,
+                      guint64 salt, gboolean sha256_only)
+{
+    g_autoptr(GPtrArray) columns = g_ptr_array_new();
+    Recipe recipe = {.columns = columns, .salt = salt};
+    FOR_EACH_SIDE (side)
+        recipe.dialects[side] = connection_dialect(&link->side[side]);
+
+    for (guint i = 0; i < pair->key_count; i++)
+        g_ptr_array_add(columns, &pair->columns[i]);
+    for (recipe.side = SOURCE; recipe.side <= TARGET; recipe.side++)
+        fingerprint->spread[recipe.side] = key_spread(&recipe, pair->key_holds_nulls);
+
+    for (guint i = pair->key_count; i < pair->column_count; i++)
+        if (column_pair_is_compared(&pair->columns[i]))
+            g_ptr_array_add(columns, &pair->columns[i]);
+    for (recipe.side = SOURCE; recipe.side <= TARGET; recipe.side++)
+        fingerprint->hash[recipe.side] = row_hash(&recipe, sha256_only);
+}
+
+void fingerprint_release(Fingerprint *fingerprint)
+{
+    FOR_EACH_SIDE (side) {
+        g_free(fingerprint->hash[side]);
+        g_free(fingerprint->spread[side]);
+    }
+}

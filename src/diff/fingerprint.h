@@ -1,0 +1,23 @@
+/* The SQL expressions that hash a row inside each server.
+ *
+ * Equal row hashes mean equal rows, but for a chance of 2^-60. The converse need not hold: a value
+ * that two engines spell differently only makes its row a suspect. */
+#pragma once
+
+#include "db/link.h"
+#include "model/pair.h"
+
+typedef struct {
+    char *hash[SIDES]; /* of all compared columns. A 64-bit integer, and never NULL */
+
+    /* Of the key, to scatter rows over buckets. Never negative or NULL, and as cheap as can be: a
+     * collision costs nothing but time. */
+    char *spread[SIDES];
+} Fingerprint;
+
+/* The salt keeps anyone from preparing rows that collide, and should be new for each run. */
+void fingerprint_init(Fingerprint *fingerprint, const Link *link, const TablePair *pair,
+                      guint64 salt, gboolean sha256_only);
+void fingerprint_release(Fingerprint *fingerprint);
+
+gboolean fingerprint_make_salt(guint64 *salt, GError **error);

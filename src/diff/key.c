@@ -1,0 +1,220 @@
+#include "diff/key.h"
+
+#include "model/error.h"
+#include "sql/clause.h"
+
+static ColumnPair *find_paired(GArray *matched, Side side, const Column *column)
+{
+    for (guint i = 0; column && i < matched->len; i++) {
+        ColumnPair *candidate = &g_array_index(matched, ColumnPair, i);
+        if (candidate->side[side] == column)
+            return candidate->side[side_other(side)] ? candidate : NULL;
+    }
+    return NULL;
+}
+
+static gboolean key_has(const GPtrArray *key, Side side, const Column *column)
+{
+    for (guint i = 0; i < key->len; i++)
+        if (((const ColumnPair *)key->pdata[i])->side[side] == column)
+            return TRUE;
+    return FALSE;
+}
+
+static void note_indexes(TablePair *pair, const GPtrArray *key, Side side)
+{
+    const GPtrArray *indexes = pair->side[side]->indexes;
+    pair->key_is_unique[side] = pair->key_is_indexed[side] = FALSE;
+    for (guint i = 0; i < indexes->len; i++) {
+        const Index *index = indexes->pdata[i];
+        guint covered = 0;
+        while (covered < index->columns->len && key_has(key, side, index->columns->pdata[covered]))
+            covered++;
+        pair->key_is_indexed[side] |= covered > 0;
+        pair->key_is_unique[side] |=
+            index->unique && covered == index->columns->len && !pair->key_holds_nulls;
+    }
+}
+
+/* NULL in keys */
+
+typedef struct {
+    const TablePair *pair;
+    const GPtrArray *key;
+    gboolean found[SIDES];
+} NullSearch;
+
+static gboolean look_for_null(Connection *connection, Side side, gpointer data, GError **error)
+{
+    NullSearch *search = data;
+    const Dialect *dialect = connection_dialect(connection);
+    g_autoptr(GString) tests = g_string_new(NULL);
+    for (guint i = 0; i < search->key->len; i++) {
+        const Column *column = ((const ColumnPair *)search->key->pdata[i])->side[side];
+        if (column_has(column, TRAIT_NULLABLE))
+            dialect_append(dialect, g_string_append(tests, tests->len > 0 ? " OR " : "("),
+                           "guard-null", ABOUT_COLUMN(column), NULL);
+    }
+    if (tests->len == 0)
+        return TRUE;
+
+    clause_add_filter(g_string_append_c(tests, ')'), search->pair->scope[side]);
+    g_autofree char *sql = dialect_expand(dialect, "first", ABOUT_TABLE(search->pair->side[side]),
+                                          "list", "1", "where", tests->str, NULL);
+    g_autoptr(Row) row = NULL;
+    gboolean answered = connection_query_row(connection, sql, &row, error);
+    search->found[side] = row != NULL;
+    return answered;
+}
+
+static gboolean is_nullable(const GPtrArray *key, Side side)
+{
+    for (guint i = 0; i < key->len; i++)
+        if (column_has(((const ColumnPair *)key->pdata[i])->side[side], TRAIT_NULLABLE))
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean note_nulls(Link *link, TablePair *pair, const GPtrArray *key, GError **error)
+{
+    NullSearch search = {.pair = pair, .key = key};
+    if ((is_nullable(key, SOURCE) || is_nullable(key, TARGET)) &&
+        !link_both(link, look_for_null, &search, error))
+        return error_prefix(error, "cannot read table \"%s\"", pair->name);
+    pair->key_holds_nulls = search.found[SOURCE] || search.found[TARGET];
+    return TRUE;
+}
+
+/* Choosing */
+
+static GPtrArray *key_of_names(const TablePair *pair, GArray *matched, const GPtrArray *names,
+                               GError **error)
+{
+    g_autoptr(GPtrArray) key = g_ptr_array_new();
+    for (guint i = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        ColumnPair *column = NULL;
+        FOR_EACH_SIDE (side)
+            if (!column)
+                column = find_paired(matched, side, table_find_column(pair->side[side], name));
+        if (!column) {
+            error_set(error, ERROR_USAGE,
+                      "--key names \"%s\", but \"%s\" does not have such a column on both sides",
+                      name, pair->name);
+            return NULL;
+        }
+        if (!g_ptr_array_find(key, column, NULL))
+            g_ptr_array_add(key, column);
+    }
+    return g_steal_pointer(&key);
+}
+
+/* NULL unless the index can serve as a key. SQLite lets a primary key be nullable. */
+static GPtrArray *key_of_index(GArray *matched, Side side, const Index *index)
+{
+    g_autoptr(GPtrArray) key = g_ptr_array_new();
+    for (guint i = 0; i < index->columns->len; i++) {
+        ColumnPair *column = find_paired(matched, side, index->columns->pdata[i]);
+        if (!column)
+            return NULL;
+        if (!g_ptr_array_find(key, column, NULL))
+            g_ptr_array_add(key, column);
+    }
+    return index->unique && (index->primary || !is_nullable(key, side)) ? g_steal_pointer(&key)
+                                                                        : NULL;
+}
+
+/* Leaves `*key` NULL if no index of this kind identifies the rows. */
+static gboolean try_indexes(Link *link, TablePair *pair, GArray *matched, gboolean primary,
+                            GPtrArray **key, GError **error)
+{
+    FOR_EACH_SIDE (side) {
+        const GPtrArray *indexes = pair->side[side]->indexes;
+        for (guint i = 0; i < indexes->len && !*key; i++) {
+            const Index *index = indexes->pdata[i];
+            g_autoptr(GPtrArray) candidate =
+                index->primary == primary ? key_of_index(matched, side, index) : NULL;
+            if (candidate && !note_nulls(link, pair, candidate, error))
+                return FALSE;
+            if (candidate && !pair->key_holds_nulls)
+                *key = g_steal_pointer(&candidate);
+        }
+    }
+    return TRUE;
+}
+
+static GPtrArray *key_of_whole_row(TablePair *pair, GArray *matched, GError **error)
+{
+    g_autoptr(GPtrArray) key = g_ptr_array_new();
+    for (guint i = 0; i < matched->len; i++)
+        if (g_array_index(matched, ColumnPair, i).role == ROLE_COMPARED)
+            g_ptr_array_add(key, &g_array_index(matched, ColumnPair, i));
+    if (key->len == 0) {
+        error_set(error, ERROR_DATA, "table \"%s\" has no column to compare", pair->name);
+        error_set_hint(error, "pair columns of different names with --map-column");
+        return NULL;
+    }
+    pair->keyless = TRUE;
+    pair->key_holds_nulls = is_nullable(key, SOURCE) || is_nullable(key, TARGET);
+    return g_steal_pointer(&key);
+}
+
+GPtrArray *key_choose(Link *link, TablePair *pair, GArray *matched, const GPtrArray *names,
+                      GError **error)
+{
+    g_autoptr(GPtrArray) key = NULL;
+    if (names) {
+        key = key_of_names(pair, matched, names, error);
+        if (!key || !note_nulls(link, pair, key, error))
+            return NULL;
+    } else if (!try_indexes(link, pair, matched, TRUE, &key, error) ||
+               !try_indexes(link, pair, matched, FALSE, &key, error) ||
+               (!key && !(key = key_of_whole_row(pair, matched, error)))) {
+        return NULL;
+    }
+    FOR_EACH_SIDE (side)
+        note_indexes(pair, key, side);
+    return g_steal_pointer(&key);
+}
+
+/* Duplicates */
+
+gboolean key_fail_for_duplicate(const TablePair *pair, Side side, const Value *cells,
+                                GError **error)
+{
+    g_autofree char *key = table_pair_describe_key(pair, side, cells);
+    error_set(error, ERROR_DATA, "the key has a duplicate in the %s: %s", side_name(side), key);
+    return error_set_hint(error, "name columns that identify a row with --key");
+}
+
+static gboolean look_for_duplicate(Connection *connection, Side side, gpointer data, GError **error)
+{
+    const TablePair *pair = data;
+    const Dialect *dialect = connection_dialect(connection);
+    if (pair->key_is_unique[side])
+        return TRUE;
+
+    g_autoptr(GString) groups = g_string_new(NULL);
+    for (guint i = 0; i < pair->key_count; i++)
+        dialect_append(dialect, g_string_append(groups, i > 0 ? ", " : ""), "group",
+                       ABOUT_COLUMN(pair->columns[i].side[side]), NULL);
+    g_autoptr(GString) where = g_string_new(NULL);
+    clause_add_filter(where, pair->scope[side]);
+    clause_add_filter(where, pair->where);
+    g_autofree char *list = clause_select_list(dialect, pair, side, pair->key_count);
+    g_autofree char *sql =
+        dialect_expand(dialect, "duplicate", ABOUT_TABLE(pair->side[side]), "list", list, "where",
+                       where->str, "groups", groups->str, NULL);
+    g_autoptr(Row) row = NULL;
+    if (!connection_query_row(connection, sql, &row, error))
+        return FALSE;
+    if (row)
+        clause_type_cells(pair, side, row->cells, pair->key_count);
+    return !row || key_fail_for_duplicate(pair, side, row->cells, error);
+}
+
+gboolean key_check_unique(Link *link, const TablePair *pair, GError **error)
+{
+    return pair->keyless || (pair->key_is_unique[SOURCE] && pair->key_is_unique[TARGET]) ||
+           link_both(link, look_for_duplicate, (gpointer)pair, error);
+}

@@ -1,0 +1,121 @@
+#include "diff/leaf.h"
+
+#include "diff/decide.h"
+#include "diff/suspects.h"
+#include "sql/clause.h"
+
+/* Without an index, each batch of lookups scans the table. */
+enum {
+    FEW_SUSPECTS = 2000
+};
+
+/* One side's rows on their way into a join, or with no join straight into the findings. */
+typedef struct {
+    Leaf *leaf;
+    Side side;
+    Join *join;
+    gboolean hashes_only;
+    GString *identity;
+} Intake;
+
+static gboolean take_row(Value *cells, guint count, gpointer data, GError **error)
+{
+    const Intake *intake = data;
+    Leaf *leaf = intake->leaf;
+    const TablePair *pair = leaf->region->pair;
+    clause_type_cells(pair, intake->side, cells, count - (intake->hashes_only ? 1 : 0));
+    table_pair_identify(pair, intake->side, cells, intake->identity);
+    leaf->rows[intake->side]++;
+    if (intake->join)
+        return join_add(intake->join, intake->side, intake->identity, cells, error);
+
+    const Value *rows[SIDES] = {NULL, NULL};
+    rows[intake->side] = cells;
+    leaf->differing++;
+    return decide_key(pair, intake->identity, rows, leaf->findings, error);
+}
+
+static gboolean read_side(Connection *connection, Side side, gpointer data, GError **error)
+{
+    g_autoptr(GString) identity = g_string_new(NULL);
+    Intake intake = *(const Intake *)data;
+    intake.side = side;
+    intake.identity = identity;
+
+    Leaf *leaf = intake.leaf;
+    const TablePair *pair = leaf->region->pair;
+    g_autofree char *columns =
+        clause_select_list(connection_dialect(connection), pair, side,
+                           intake.hashes_only ? pair->key_count : pair->column_count);
+    g_autofree char *list = g_strjoin(
+        ", ", columns, intake.hashes_only ? leaf->region->fingerprint->hash[side] : NULL, NULL);
+    leaf->rows[side] = 0;
+    return region_read(leaf->region, leaf->focus, leaf->link, side,
+                       &(Reading){NULL, list, take_row, &intake}, error);
+}
+
+static gboolean doubt_row(const GString *identity, const Value *const rows[SIDES],
+                          gpointer suspects, GError **error)
+{
+    return suspects_add(suspects, identity, rows, error);
+}
+
+gboolean leaf_compare_rows(Leaf *leaf, GError **error)
+{
+    const TablePair *pair = leaf->region->pair;
+    const Chunk *chunk = leaf->region->chunk;
+    /* A row that only one side sent may have failed --where on the other, or sorted elsewhere. */
+    gboolean is_complete = !pair->where && (!chunk || chunk->cut_alike);
+    leaf->differing = 0;
+    FOR_EACH_SIDE (side)
+        if (is_complete && chunk && chunk->is_empty[side_other(side)])
+            return read_side(&leaf->link->side[side], side, &(Intake){.leaf = leaf}, error);
+
+    g_auto(Join) join;
+    join_init(&join, pair->column_count);
+    g_autoptr(Suspects) doubts = suspects_new(pair, SUSPECTS_FETCHED);
+    Decision decision = {leaf->findings, is_complete ? NULL : doubt_row, doubts, 0};
+    if (!link_both(leaf->link, read_side, &(Intake){.leaf = leaf, .join = &join}, error) ||
+        !decide_join(pair, &join, &decision, error))
+        return FALSE;
+    leaf->differing = decision.differing;
+    gboolean lost = FALSE;
+    return suspects_confirm(doubts, leaf->link, leaf->findings, &lost, error);
+}
+
+static gboolean nominate(Leaf *leaf, Suspects *suspects, GError **error)
+{
+    guint hash = leaf->region->pair->key_count;
+    g_auto(Join) join;
+    join_init(&join, hash + 1);
+    Intake intake = {.leaf = leaf, .join = &join, .hashes_only = TRUE};
+    if (!link_both(leaf->link, read_side, &intake, error))
+        return FALSE;
+    while (join_next(&join, error)) {
+        if (join_has_ended(&join))
+            return TRUE;
+        gboolean agree = join.row[SOURCE] && join.row[TARGET] &&
+                         g_str_equal(join.row[SOURCE][hash].data, join.row[TARGET][hash].data);
+        if (!agree && !suspects_add(suspects, join.identity, join.row, error))
+            return FALSE;
+    }
+    return FALSE;
+}
+
+gboolean leaf_compare_hashes(Leaf *leaf, GError **error)
+{
+    const TablePair *pair = leaf->region->pair;
+    g_autoptr(Suspects) suspects = suspects_new(pair, SUSPECTS_SEEN);
+    if (!nominate(leaf, suspects, error))
+        return FALSE;
+
+    leaf->differing = suspects_count(suspects);
+    gboolean is_indexed = pair->key_is_indexed[SOURCE] && pair->key_is_indexed[TARGET];
+    gboolean too_many =
+        leaf->differing > FEW_SUSPECTS &&
+        (!is_indexed || leaf->differing > MAX(leaf->rows[SOURCE], leaf->rows[TARGET]) / 2);
+    gboolean lost = FALSE;
+    if (!too_many && !suspects_confirm(suspects, leaf->link, leaf->findings, &lost, error))
+        return FALSE;
+    return !(too_many || lost) || leaf_compare_rows(leaf, error);
+}

@@ -1,0 +1,20 @@
+/* Fetches rows by key, whatever --where says of them. */
+#pragma once
+
+#include "db/connection.h"
+#include "model/pair.h"
+
+/* Takes a whole row whose key is exactly `keys[index]`. */
+typedef gboolean (*LookupFunc)(guint index, const GString *identity, const Value *cells,
+                               gpointer data, GError **error);
+
+typedef struct {
+    const TablePair *pair;
+    const Value *const *keys; /* all different, in this side's spelling; a NULL is skipped */
+    guint count;
+    gboolean locking; /* keep the rows from changing until the transaction ends */
+    LookupFunc on_row;
+    gpointer data;
+} Lookup;
+
+gboolean lookup_run(const Lookup *lookup, Connection *connection, GError **error);

@@ -1,0 +1,309 @@
+#include "diff/pairing.h"
+
+#include "diff/key.h"
+#include "model/error.h"
+
+#include <string.h>
+
+static guint length_of(const GPtrArray *list)
+{
+    return list ? list->len : 0;
+}
+
+/* Names that the user gave */
+
+static gboolean any_table_has(const GPtrArray *tables, const char *name)
+{
+    for (guint i = 0; i < tables->len; i++)
+        if (table_find_column(tables->pdata[i], name))
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean fail_for_name(const char *option, const char *name, const GPtrArray *tables,
+                              GError **error)
+{
+    if (tables->len != 1)
+        return error_set(error, ERROR_USAGE, "%s names \"%s\", but no table has such a column",
+                         option, name);
+    return error_set(error, ERROR_USAGE, "%s names \"%s\", but \"%s\" has no such column", option,
+                     name, ((const Table *)tables->pdata[0])->label);
+}
+
+static gboolean check_list(GPtrArray *const tables[SIDES], const char *option,
+                           const GPtrArray *names, GError **error)
+{
+    for (guint i = 0; i < length_of(names); i++)
+        if (!any_table_has(tables[SOURCE], names->pdata[i]) &&
+            !any_table_has(tables[TARGET], names->pdata[i]))
+            return fail_for_name(option, names->pdata[i], tables[SOURCE], error);
+    return TRUE;
+}
+
+gboolean pairing_check_names(GPtrArray *const tables[SIDES], const PairingOptions *options,
+                             GError **error)
+{
+    for (guint i = 0; i < length_of(options->mappings); i++) {
+        g_auto(GStrv) names = g_strsplit(options->mappings->pdata[i], "=", SIDES);
+        FOR_EACH_SIDE (side)
+            if (!any_table_has(tables[side], names[side]))
+                return fail_for_name("--map-column", names[side], tables[side], error);
+    }
+    return check_list(tables, "--columns", options->columns, error) &&
+           check_list(tables, "--ignore-columns", options->ignored, error);
+}
+
+static gboolean is_named(const Table *table, const Column *column, const GPtrArray *names)
+{
+    for (guint i = 0; column && i < length_of(names); i++)
+        if (table_find_column(table, names->pdata[i]) == column)
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean is_either_named(const TablePair *pair, const ColumnPair *column,
+                                const GPtrArray *names)
+{
+    return is_named(pair->side[SOURCE], column->side[SOURCE], names) ||
+           is_named(pair->side[TARGET], column->side[TARGET], names);
+}
+
+/* Which column goes with which */
+
+/* Gives each source column the target column that --map-column names. */
+static gboolean apply_mappings(const TablePair *pair, const GPtrArray *mappings,
+                               GHashTable *partners, GError **error)
+{
+    for (guint i = 0; i < length_of(mappings); i++) {
+        g_auto(GStrv) names = g_strsplit(mappings->pdata[i], "=", SIDES);
+        Column *source = table_find_column(pair->side[SOURCE], names[SOURCE]);
+        Column *target = table_find_column(pair->side[TARGET], names[TARGET]);
+        if (!source || !target)
+            continue;
+        if (!g_hash_table_insert(partners, source, target) ||
+            !g_hash_table_insert(partners, target, source))
+            return error_set(error, ERROR_USAGE, "--map-column %s names a column a second time",
+                             (const char *)mappings->pdata[i]);
+    }
+    return TRUE;
+}
+
+static const Column *find_namesake(const TablePair *pair, const Column *source,
+                                   GHashTable *partners)
+{
+    Column *target = table_find_column(pair->side[TARGET], source->name);
+    if (!target || g_hash_table_contains(partners, target) ||
+        table_find_column(pair->side[SOURCE], target->name) != source)
+        return NULL;
+    g_hash_table_insert(partners, target, (gpointer)source);
+    return target;
+}
+
+/* Lists every column of either table once, in the source's order. */
+static GArray *match_columns(const TablePair *pair, const PairingOptions *options, GError **error)
+{
+    g_autoptr(GHashTable) partners = g_hash_table_new(NULL, NULL);
+    if (!apply_mappings(pair, options->mappings, partners, error))
+        return NULL;
+
+    GArray *matched = g_array_new(FALSE, FALSE, sizeof(ColumnPair));
+    FOR_EACH_SIDE (side) {
+        const GPtrArray *columns = pair->side[side]->columns;
+        for (guint i = 0; i < columns->len; i++) {
+            ColumnPair column = {.role = ROLE_KEPT};
+            column.side[side] = columns->pdata[i];
+            const Column *partner = g_hash_table_lookup(partners, column.side[side]);
+            if (side == SOURCE)
+                column.side[TARGET] =
+                    partner ? partner : find_namesake(pair, column.side[SOURCE], partners);
+            if (side == SOURCE || !partner)
+                g_array_append_val(matched, column);
+        }
+    }
+    return matched;
+}
+
+/* What becomes of each */
+
+static gboolean is_wanted(const TablePair *pair, const ColumnPair *column,
+                          const PairingOptions *options)
+{
+    return (!options->columns || is_either_named(pair, column, options->columns)) &&
+           !is_either_named(pair, column, options->ignored);
+}
+
+static gboolean report_one_sided(const TablePair *pair, const ColumnPair *column,
+                                 const PairingOptions *options, GError **error)
+{
+    Side side = column->side[SOURCE] ? SOURCE : TARGET;
+    if (options->columns)
+        return error_set(error, ERROR_USAGE,
+                         "--columns names \"%s\", which only the %s's \"%s\" has",
+                         column->side[side]->name, side_name(side), pair->side[side]->label);
+    g_message("column \"%s\".\"%s\" is only in the %s, and is not compared",
+              pair->side[side]->label, column->side[side]->name, side_name(side));
+    return TRUE;
+}
+
+static gboolean assign_roles(const TablePair *pair, GArray *matched, gboolean same_engine,
+                             const PairingOptions *options, GError **error)
+{
+    for (guint i = 0; i < matched->len; i++) {
+        ColumnPair *column = &g_array_index(matched, ColumnPair, i);
+        gboolean wanted = is_wanted(pair, column, options);
+        if (column->side[SOURCE] && column->side[TARGET]) {
+            column->role = wanted ? ROLE_COMPARED : ROLE_CARRIED;
+            column->comparison =
+                comparison_choose(column->side[SOURCE], column->side[TARGET], same_engine);
+        } else if (wanted && !report_one_sided(pair, column, options, error)) {
+            return FALSE;
+        }
+    }
+    return TRUE;
+}
+
+static gboolean check_comparable(const TablePair *pair, const ColumnPair *column, GError **error)
+{
+    const Column *source = column->side[SOURCE];
+    if (column->comparison != COMPARE_NONE)
+        return TRUE;
+    error_set(error, ERROR_DATA, "cannot compare column \"%s\".\"%s\"", pair->name, source->name);
+    error_set_detail(error, "it is %s in the source and %s in the target", source->type,
+                     column->side[TARGET]->type);
+    return error_set_hint(error, "leave it out with --ignore-columns");
+}
+
+/* Settles a column that is not compared. FALSE if rows are read without it. */
+static gboolean settle_left_out(ColumnPair *column, const PairingOptions *options)
+{
+    if (!options->for_repair || !column->side[TARGET] ||
+        column_has(column->side[TARGET], TRAIT_UNREADABLE))
+        return FALSE;
+    if (column->comparison == COMPARE_NONE || column_has(column->side[SOURCE], TRAIT_UNREADABLE))
+        *column = (ColumnPair){.side[TARGET] = column->side[TARGET], .role = ROLE_KEPT};
+    return TRUE;
+}
+
+static gboolean is_loose(const Looseness *looseness)
+{
+    return looseness->tolerance || looseness->time_digits >= 0 || looseness->trim;
+}
+
+/* Puts the key's columns first, in its order, and then the others that are needed. */
+static gboolean arrange(TablePair *pair, GArray *matched, const GPtrArray *key,
+                        const PairingOptions *options, GError **error)
+{
+    pair->columns = g_new(ColumnPair, matched->len);
+    pair->layout = g_new(guint, matched->len);
+    pair->key_count = key->len;
+    guint next = key->len;
+    for (guint i = 0; i < matched->len; i++) {
+        ColumnPair *column = &g_array_index(matched, ColumnPair, i);
+        guint position = 0;
+        if (g_ptr_array_find((GPtrArray *)key, column, &position)) {
+            column->role = ROLE_KEY;
+        } else if (column->role == ROLE_COMPARED || settle_left_out(column, options)) {
+            column->looseness = is_loose(&options->looseness) ? &options->looseness : NULL;
+            position = next++;
+        } else {
+            continue;
+        }
+        if (column_pair_is_compared(column) && !check_comparable(pair, column, error))
+            return FALSE;
+        pair->columns[position] = *column;
+        pair->layout[pair->column_count++] = position;
+    }
+    return TRUE;
+}
+
+/* What only the servers know */
+
+static gboolean check_filter(Connection *connection, const Table *table, const char *option,
+                             const char *filter, GError **error)
+{
+    if (!filter)
+        return TRUE;
+    g_autofree char *sql = dialect_expand(connection_dialect(connection), "check-filter",
+                                          ABOUT_TABLE(table), "filter", filter, NULL);
+    g_autoptr(GError) failure = NULL;
+    if (connection_query(connection, sql, NULL, NULL, &failure))
+        return TRUE;
+    if (!error_is(failure, ERROR_QUERY) && !error_is(failure, ERROR_CONSTRAINT))
+        return error_move(error, &failure);
+    return error_set(error, ERROR_USAGE, "%s does not fit the %s's table \"%s\": %s", option,
+                     side_name(connection->server->side), table->label, failure->message);
+}
+
+static gboolean ignores_unseen_column(const Table *table, const GPtrArray *ignored)
+{
+    for (guint i = 0; i < length_of(ignored); i++)
+        if (!table_find_column(table, ignored->pdata[i]))
+            return TRUE;
+    return FALSE;
+}
+
+/* Some catalogs do not list the columns that the account may not read. */
+static gboolean check_all_columns_seen(Connection *connection, const Table *table,
+                                       const PairingOptions *options, GError **error)
+{
+    const Dialect *dialect = connection_dialect(connection);
+    if (!dialect_get(dialect, "check-columns") || options->columns ||
+        ignores_unseen_column(table, options->ignored))
+        return TRUE;
+    g_autofree char *sql = dialect_expand(dialect, "check-columns", ABOUT_TABLE(table), NULL);
+    if (connection_query(connection, sql, NULL, NULL, error))
+        return TRUE;
+    if (error && error_is(*error, ERROR_DENIED))
+        error_set_hint(error, "grant SELECT on the whole table, or choose columns with --columns");
+    return error_prefix(error, "cannot read all of the %s's table \"%s\"",
+                        side_name(connection->server->side), table->label);
+}
+
+typedef struct {
+    const TablePair *pair;
+    const PairingOptions *options;
+} Inquiry;
+
+static gboolean check_side(Connection *connection, Side side, gpointer data, GError **error)
+{
+    const Inquiry *inquiry = data;
+    const Table *table = inquiry->pair->side[side];
+    return check_all_columns_seen(connection, table, inquiry->options, error) &&
+           check_filter(connection, table, "--where", inquiry->pair->where, error) &&
+           check_filter(connection, table, side == SOURCE ? "--source-where" : "--target-where",
+                        inquiry->pair->scope[side], error);
+}
+
+TablePair *pairing_build(Link *link, const Table *const tables[SIDES],
+                         const PairingOptions *options, GError **error)
+{
+    g_autoptr(TablePair) pair = g_new0(TablePair, 1);
+    pair->name = tables[SOURCE]->label;
+    pair->where = options->where;
+    memcpy(pair->side, tables, sizeof pair->side);
+    memcpy(pair->scope, options->scope, sizeof pair->scope);
+    if (!link_both(link, check_side, &(Inquiry){pair, options}, error))
+        return NULL;
+
+    gboolean same_engine = dialect_same_engine(connection_dialect(&link->side[SOURCE]),
+                                               connection_dialect(&link->side[TARGET]));
+    g_autoptr(GArray) matched = match_columns(pair, options, error);
+    if (!matched || !assign_roles(pair, matched, same_engine, options, error))
+        return NULL;
+    g_autoptr(GPtrArray) key = key_choose(link, pair, matched, options->key, error);
+    if (!key)
+        return NULL;
+    for (guint i = 0; i < key->len; i++) {
+        const ColumnPair *column = key->pdata[i];
+        if (is_either_named(pair, column, options->ignored)) {
+            error_set(error, ERROR_USAGE,
+                      "column \"%s\".\"%s\" is in the key, and cannot be ignored", pair->name,
+                      column->side[SOURCE]->name);
+            error_set_hint(error, "choose another key with --key");
+            return NULL;
+        }
+    }
+    if (pair->keyless && is_loose(&options->looseness))
+        g_message("\"%s\" has no key, so its rows are compared exactly", pair->name);
+    return arrange(pair, matched, key, options, error) ? g_steal_pointer(&pair) : NULL;
+}

@@ -1,0 +1,192 @@
+#include "diff/region.h"
+
+#include "model/text.h"
+#include "sql/clause.h"
+
+/* A server tries a condition's ranges one by one for each row, so each SELECT gets only a few, and
+ * many SELECTs are joined into one query. */
+enum {
+    RANGES_IN_SELECT = 32,
+    SELECTS_IN_QUERY = 64,
+    QUERY_BYTES = 512 << 10
+};
+
+void focus_release(Focus *focus)
+{
+    g_clear_pointer(&focus->segments, g_array_unref);
+}
+
+void region_init(Region *region, const TablePair *pair, const Fingerprint *fingerprint,
+                 const Chunk *chunk)
+{
+    *region = (Region){.pair = pair, .fingerprint = fingerprint, .chunk = chunk};
+    FOR_EACH_SIDE (side) {
+        region->walks[side] = chunk ? NULL : walk_new_own(pair, side);
+        region->chunks[side] = chunk ? NULL : g_ptr_array_new_with_free_func(chunk_free);
+    }
+}
+
+void region_release(Region *region)
+{
+    FOR_EACH_SIDE (side) {
+        g_clear_pointer(&region->walks[side], walk_free);
+        g_clear_pointer(&region->chunks[side], g_ptr_array_unref);
+    }
+}
+
+typedef struct {
+    Region *region;
+    const Focus *focus;
+    const Reading *reading;
+    Connection *connection;
+    const Dialect *dialect;
+    Side side;
+} Reader;
+
+typedef char Digits[24];
+
+static const char *spell(Digits digits, gint64 number)
+{
+    g_snprintf(digits, sizeof(Digits), "%" G_GINT64_FORMAT, number);
+    return digits;
+}
+
+static Subject key_of(const Reader *reader)
+{
+    return ABOUT_COLUMN(reader->region->pair->columns[0].side[reader->side]);
+}
+
+/* Appends one SELECT over the rows that pass `where`, to which it adds the filters. */
+static void append_select(const Reader *reader, GString *where, GString *sql)
+{
+    const Region *region = reader->region;
+    const Grid *grid = reader->reading->grid;
+    Subject table = ABOUT_TABLE(region->pair->side[reader->side]);
+    clause_add_filter(where, region->pair->scope[reader->side]);
+    clause_add_filter(where, region->pair->where);
+    if (!grid) {
+        dialect_append(reader->dialect, sql, "select", table, "list", reader->reading->list,
+                       "where", where->str, NULL);
+        return;
+    }
+    Digits size;
+    g_autofree char *segment = dialect_expand(
+        reader->dialect, grid->by_range ? "segment-by-range" : "segment-by-bucket", key_of(reader),
+        "size", spell(size, grid->size), "spread", region->fingerprint->spread[reader->side], NULL);
+    dialect_append(reader->dialect, sql, "digest", table, "segment", segment, "hash",
+                   region->fingerprint->hash[reader->side], "where", where->str, NULL);
+}
+
+static gboolean run_query(const Reader *reader, const GString *sql, GError **error)
+{
+    gint64 start = g_get_monotonic_time();
+    if (!connection_query(reader->connection, sql->str, reader->reading->on_row,
+                          reader->reading->data, error))
+        return FALSE;
+    reader->region->microseconds[reader->side] =
+        g_get_monotonic_time() - start - reader->connection->latency;
+    return TRUE;
+}
+
+/* Ranges of keys */
+
+/* The key nearest to zero in a segment, or with `far` the farthest. Division truncates toward zero,
+ * so segment 0 reaches out on both sides: `sign` says which is meant. */
+static gint64 segment_end(gint64 segment, gint64 width, int sign, gboolean far)
+{
+    gint64 key = 0;
+    if (__builtin_mul_overflow(segment, width, &key) ||
+        __builtin_add_overflow(key, far ? sign * (width - 1) : 0, &key))
+        return sign < 0 ? G_MININT64 : G_MAXINT64;
+    return key;
+}
+
+/* Appends the range of the run of adjacent segments at `*next`, and moves past them. */
+static void append_range(const Reader *reader, guint *next, GString *out)
+{
+    const GArray *segments = reader->focus->segments;
+    const Chunk *chunk = reader->region->chunk;
+    gint64 width = reader->focus->grid.size;
+    gint64 first = g_array_index(segments, gint64, *next);
+    gint64 last = first;
+    for ((*next)++; *next < segments->len && g_array_index(segments, gint64, *next) - 1 == last;
+         (*next)++)
+        last++;
+
+    gint64 lowest = segment_end(first, width, first > 0 ? 1 : -1, first <= 0);
+    gint64 highest = segment_end(last, width, last < 0 ? -1 : 1, last >= 0);
+    Digits digits[2];
+    dialect_append(reader->dialect, out, "in-range", key_of(reader), "first",
+                   spell(digits[0], MAX(lowest, chunk->lowest)), "last",
+                   spell(digits[1], MIN(highest, chunk->highest)), NULL);
+}
+
+static gboolean read_ranges(const Reader *reader, GError **error)
+{
+    guint count = reader->focus->segments->len;
+    for (guint next = 0; next < count;) {
+        g_autoptr(GString) sql = g_string_new(NULL);
+        for (int s = 0; s < SELECTS_IN_QUERY && next < count && sql->len < QUERY_BYTES; s++) {
+            g_autoptr(GString) where = g_string_new(NULL);
+            for (int r = 0; r < RANGES_IN_SELECT && next < count; r++)
+                append_range(reader, &next, g_string_append(where, r > 0 ? " OR " : "("));
+            append_select(reader, g_string_append_c(where, ')'),
+                          g_string_append(sql, s > 0 ? "\nUNION ALL " : ""));
+        }
+        if (!run_query(reader, sql, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Chunks, whole or narrowed to some buckets */
+
+static gboolean read_chunk(const Reader *reader, const Chunk *chunk, GError **error)
+{
+    const Focus *focus = reader->focus;
+    g_autoptr(GString) where = g_string_new(chunk->condition[reader->side]);
+    if (focus->segments) {
+        g_autoptr(GString) buckets = g_string_new(NULL);
+        Digits digits;
+        for (guint i = 0; i < focus->segments->len; i++)
+            text_join(buckets, ",", spell(digits, g_array_index(focus->segments, gint64, i)));
+        dialect_append(reader->dialect, clause_and(where), "in-buckets", ABOUT_NOTHING, "spread",
+                       reader->region->fingerprint->spread[reader->side], "size",
+                       spell(digits, focus->grid.size), "buckets", buckets->str, NULL);
+    }
+    g_autoptr(GString) sql = g_string_new(NULL);
+    append_select(reader, where, sql);
+    return run_query(reader, sql, error);
+}
+
+/* The first reading sets the bounds, by its own pace. Later ones use them again. */
+static gboolean read_own_chunks(const Reader *reader, Link *link, GError **error)
+{
+    Walk *walk = reader->region->walks[reader->side];
+    GPtrArray *chunks = reader->region->chunks[reader->side];
+    for (guint i = 0; i < chunks->len; i++)
+        if (!read_chunk(reader, chunks->pdata[i], error))
+            return FALSE;
+    for (;;) {
+        Chunk *chunk = NULL;
+        if (!walk_next(walk, link, G_MAXUINT64, &chunk, error))
+            return FALSE;
+        if (!chunk)
+            return TRUE;
+        g_ptr_array_add(chunks, chunk);
+        if (!read_chunk(reader, chunk, error))
+            return FALSE;
+        walk_report(walk, chunk, chunk->planned_rows, reader->region->microseconds[reader->side]);
+    }
+}
+
+gboolean region_read(Region *region, const Focus *focus, Link *link, Side side,
+                     const Reading *reading, GError **error)
+{
+    Connection *connection = &link->side[side];
+    Reader reader = {region, focus, reading, connection, connection_dialect(connection), side};
+    if (!region->chunk)
+        return read_own_chunks(&reader, link, error);
+    return focus->segments && focus->grid.by_range ? read_ranges(&reader, error)
+                                                   : read_chunk(&reader, region->chunk, error);
+}

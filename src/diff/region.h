@@ -1,0 +1,50 @@
+/* A region is the rows that are bisected together: one chunk of a shared walk, or else the whole
+ * table, which each side reads in chunks of its own. A focus narrows it to some segments. */
+#pragma once
+
+#include "diff/fingerprint.h"
+#include "diff/walk.h"
+
+/* How rows fall into numbered segments. */
+typedef struct {
+    gboolean by_range; /* key / size, toward zero; or else spread % size */
+    gint64 size;
+} Grid;
+
+typedef struct {
+    Grid grid;
+    GArray *segments; /* gint64, ascending; NULL for the whole region */
+} Focus;
+
+void focus_release(Focus *focus);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Focus, focus_release)
+
+typedef struct {
+    const TablePair *pair;
+    const Fingerprint *fingerprint;
+    const Chunk *chunk; /* NULL for the whole table */
+
+    /* For the whole table: each side's walk, and the Chunks that it has given so far. */
+    Walk *walks[SIDES];
+    GPtrArray *chunks[SIDES];
+
+    gint64 microseconds[SIDES]; /* how long the server took over its latest query */
+} Region;
+
+void region_init(Region *region, const TablePair *pair, const Fingerprint *fingerprint,
+                 const Chunk *chunk);
+void region_release(Region *region);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Region, region_release)
+
+/* What to read about each row. */
+typedef struct {
+    const Grid *grid; /* the digests of these segments; or if NULL, */
+    const char *list; /* these expressions */
+    RowFunc on_row;
+    gpointer data;
+} Reading;
+
+/* Reads one side's rows in the focus that pass the filters, in as many queries as that takes. The
+ * two sides may be read at the same time. */
+gboolean region_read(Region *region, const Focus *focus, Link *link, Side side,
+                     const Reading *reading, GError **error);

@@ -1,0 +1,243 @@
+#include "diff/search.h"
+
+#include "diff/key.h"
+#include "diff/suspects.h"
+#include "model/error.h"
+#include "sql/clause.h"
+
+/* Smaller chunks than this are not worth another pair of connections. */
+enum {
+    SHARED_CHUNK_ROWS = 20000
+};
+
+typedef struct {
+    const TablePair *pair;
+    const SearchOptions *options;
+    Pool *pool;
+    Fingerprint fingerprint;
+    Findings findings;
+    Walk *walk;
+
+    GMutex lock;                          /* over what follows */
+    double recent_rows, recent_differing; /* each chunk counts half as much as the one after it */
+    GError *error;
+} Search;
+
+/* Counting */
+
+typedef struct {
+    const TablePair *pair;
+    guint64 rows[SIDES];
+} Count;
+
+static gboolean count_side(Connection *connection, Side side, gpointer data, GError **error)
+{
+    Count *count = data;
+    g_autoptr(GString) where = g_string_new(NULL);
+    clause_add_filter(where, count->pair->scope[side]);
+    clause_add_filter(where, count->pair->where);
+    g_autofree char *sql =
+        dialect_expand(connection_dialect(connection), "count",
+                       ABOUT_TABLE(count->pair->side[side]), "where", where->str, NULL);
+    g_autoptr(Row) row = NULL;
+    if (!connection_query_row(connection, sql, &row, error))
+        return FALSE;
+    count->rows[side] = row ? g_ascii_strtoull(row->cells[0].data, NULL, 10) : 0;
+    return TRUE;
+}
+
+/* The rows of the larger side. */
+static gboolean count_rows(const TablePair *pair, Link *link, guint64 *rows, GError **error)
+{
+    Count count = {.pair = pair};
+    gboolean counted = link_both(link, count_side, &count, error);
+    *rows = MAX(count.rows[SOURCE], count.rows[TARGET]);
+    return counted;
+}
+
+/* Statistics can be far too low, or missing. Counting is cheap where they say that a table is
+ * small, and elsewhere they are near enough. */
+static gboolean estimate_rows(const TablePair *pair, Link *link, guint64 *rows, GError **error)
+{
+    gint64 estimate = MAX(pair->side[SOURCE]->rows_estimate, pair->side[TARGET]->rows_estimate);
+    *rows = (guint64)MAX(estimate, 0);
+    return estimate >= SHARED_CHUNK_ROWS || count_rows(pair, link, rows, error);
+}
+
+/* Regions */
+
+static double expected_density(Search *search)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&search->lock);
+    return (search->recent_differing + 0.25) / (search->recent_rows + 256);
+}
+
+static gboolean search_region(Search *search, Link *link, const Chunk *chunk, guint64 expected_rows,
+                              GError **error)
+{
+    g_auto(Region) region;
+    region_init(&region, search->pair, &search->fingerprint, chunk);
+    Bisection bisection = {
+        .region = &region,
+        .link = link,
+        .findings = &search->findings,
+        .options = &search->options->bisection,
+        .expected_rows = expected_rows,
+        .expected_density = expected_density(search),
+    };
+    if (!bisect_run(&bisection, error))
+        return FALSE;
+
+    guint64 rows = MAX(bisection.rows[SOURCE], bisection.rows[TARGET]);
+    findings_count_rows(&search->findings, bisection.rows);
+    if (chunk)
+        walk_report(search->walk, chunk, rows, bisection.microseconds);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&search->lock);
+    search->recent_rows = search->recent_rows / 2 + (double)rows;
+    search->recent_differing = search->recent_differing / 2 + (double)bisection.differing;
+    return TRUE;
+}
+
+/* Walking, on one link or several */
+
+typedef struct {
+    Search *search;
+    Link *link;
+    GThread *thread;
+} Helper;
+
+static void recruit_helpers(Search *search, GPtrArray *helpers);
+
+static gboolean has_failed(Search *search)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&search->lock);
+    return search->error != NULL;
+}
+
+/* Takes chunks until there are none. Only the first thread has `helpers`. */
+static void search_chunks(Search *search, Link *link, GPtrArray *helpers)
+{
+    g_autoptr(GError) error = NULL;
+    while (!has_failed(search) && !walk_has_ended(search->walk) &&
+           !findings_stop_at_limit(&search->findings)) {
+        g_autoptr(Chunk) chunk = NULL;
+        guint64 most_rows = bisect_most_rows(&search->options->bisection, expected_density(search));
+        if (!walk_next(search->walk, link, most_rows, &chunk, &error) || !chunk)
+            break;
+        if (helpers && !chunk->is_last && chunk->planned_rows >= MIN(most_rows, SHARED_CHUNK_ROWS))
+            recruit_helpers(search, helpers);
+        if (!search_region(search, link, chunk, chunk->planned_rows, &error))
+            break;
+    }
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&search->lock);
+    if (!search->error)
+        search->error = g_steal_pointer(&error);
+}
+
+/* A server that takes no more connections only makes the search slower. */
+static gpointer helper_run(gpointer data)
+{
+    Helper *helper = data;
+    g_autoptr(GError) error = NULL;
+    if (link_open(helper->link, &error))
+        search_chunks(helper->search, helper->link, NULL);
+    else
+        g_info("going on with fewer connections: %s", error->message);
+    return NULL;
+}
+
+static void helper_finish(gpointer data)
+{
+    Helper *helper = data;
+    g_thread_join(helper->thread);
+    pool_give_back(helper->search->pool, helper->link);
+    g_free(helper);
+}
+
+static void recruit_helpers(Search *search, GPtrArray *helpers)
+{
+    for (Link *link = NULL; search->pool && (link = pool_take(search->pool));) {
+        Helper *helper = g_new(Helper, 1);
+        *helper = (Helper){search, link, NULL};
+        helper->thread = g_thread_new("search", helper_run, helper);
+        g_ptr_array_add(helpers, helper);
+    }
+}
+
+static gboolean search_all(Search *search, Link *link, GError **error)
+{
+    g_autoptr(Walk) walk = walk_new_shared(search->pair);
+    guint64 rows = 0;
+    if (!walk)
+        return estimate_rows(search->pair, link, &rows, error) &&
+               search_region(search, link, NULL, rows, error);
+
+    search->walk = walk;
+    GPtrArray *helpers = g_ptr_array_new_with_free_func(helper_finish);
+    search_chunks(search, link, helpers);
+    g_ptr_array_unref(helpers);
+    return !search->error || error_move(error, &search->error);
+}
+
+static Findings findings_for(const SearchOptions *options, Spool *spool)
+{
+    return (Findings){
+        .spool = spool, .leave_out = options->leave_out, .for_repair = options->for_repair};
+}
+
+gboolean search_table(const TablePair *pair, Link *link, Pool *pool, const SearchOptions *options,
+                      Spool *spool, Tally *tally, GError **error)
+{
+    guint64 rows = 0;
+    if (!key_check_unique(link, pair, error) ||
+        (options->limit.is_percentage && !count_rows(pair, link, &rows, error)))
+        return FALSE;
+
+    Search search = {.pair = pair, .options = options, .findings = findings_for(options, spool)};
+    if (options->limit.number > 0)
+        search.findings.limit = MAX(amount_of(options->limit, rows), 1);
+    else
+        search.pool = pool; /* under a limit, one link finds the first keys' changes */
+    fingerprint_init(&search.fingerprint, link, pair, options->salt, options->sha256_only);
+
+    gboolean searched = search_all(&search, link, error);
+    *tally = search.findings.tally;
+    fingerprint_release(&search.fingerprint);
+    findings_release(&search.findings);
+    g_mutex_clear(&search.lock);
+    return searched;
+}
+
+/* Looking again */
+
+static gboolean suspect_changes(Suspects *suspects, const TablePair *pair, Spool *spool,
+                                GError **error)
+{
+    g_autoptr(SpoolReader) reader = spool_reader_new(spool, pair, SPOOL_ALL_KINDS, error);
+    g_autoptr(GString) identity = g_string_new(NULL);
+    for (;;) {
+        g_autoptr(Change) change = NULL;
+        if (!reader || !spool_reader_next(reader, &change, error))
+            return FALSE;
+        if (!change)
+            return TRUE;
+        const Value *rows[SIDES];
+        FOR_EACH_SIDE (side)
+            rows[side] = change->row[side] ? change->row[side]->cells : NULL;
+        change_identify(change, identity);
+        if (!suspects_add(suspects, identity, rows, error))
+            return FALSE;
+    }
+}
+
+gboolean search_again(const TablePair *pair, Link *link, const SearchOptions *options,
+                      Spool *earlier, Spool *spool, Tally *tally, GError **error)
+{
+    g_autoptr(Suspects) suspects = suspects_new(pair, SUSPECTS_OLD);
+    g_auto(Findings) findings = findings_for(options, spool);
+    gboolean lost = FALSE;
+    gboolean searched = suspect_changes(suspects, pair, earlier, error) &&
+                        suspects_confirm(suspects, link, &findings, &lost, error);
+    *tally = findings.tally;
+    return searched;
+}

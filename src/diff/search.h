@@ -1,0 +1,23 @@
+/* Finds all the changes that one table needs. */
+#pragma once
+
+#include "diff/bisect.h"
+#include "model/amount.h"
+
+typedef struct {
+    BisectOptions bisection;
+    gboolean sha256_only;
+    guint64 salt;
+    Amount limit; /* none if it is zero */
+    gboolean leave_out[CHANGE_KINDS];
+    gboolean for_repair; /* a value that the target cannot hold is an error */
+} SearchOptions;
+
+/* Spools the changes, and counts them in `tally`. A large table is shared with whatever links the
+ * pool has idle; `pool` may be NULL. */
+gboolean search_table(const TablePair *pair, Link *link, Pool *pool, const SearchOptions *options,
+                      Spool *spool, Tally *tally, GError **error);
+
+/* The same, for only the keys that have changes in `earlier`. */
+gboolean search_again(const TablePair *pair, Link *link, const SearchOptions *options,
+                      Spool *earlier, Spool *spool, Tally *tally, GError **error);

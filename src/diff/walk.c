@@ -1,0 +1,378 @@
+#include "diff/walk.h"
+
+#include "model/convert.h"
+#include "model/number.h"
+#include "sql/clause.h"
+
+#include <string.h>
+
+enum {
+    MOST_COLUMNS = 16,
+    FIRST_ROWS = 256, /* rows may be huge, so start small and grow fast */
+    FEWEST_ROWS = 16,
+    GROWTH = 16,
+    CHUNK_MICROSECONDS = 500000,
+};
+
+struct Walk {
+    const TablePair *pair;
+    gboolean walks[SIDES];
+    guint column_count;
+    const Column *columns[SIDES][MOST_COLUMNS];
+    const ColumnPair *paired[MOST_COLUMNS]; /* only in a shared walk */
+
+    GMutex lock;
+    Row *position[SIDES]; /* where the next chunk starts; NULL before the first */
+    gboolean ended;
+
+    /* An integer key is counted: its extent is known, and where it is dense, bounds need no query.
+     */
+    gboolean is_counted, is_measured;
+    gboolean has_rows[SIDES];
+    gint64 least[SIDES], greatest[SIDES];
+
+    GMutex pace_lock; /* apart, as `lock` is held during queries */
+    guint64 rows;
+    gboolean is_dense;
+};
+
+void chunk_free(gpointer data)
+{
+    Chunk *chunk = data;
+    FOR_EACH_SIDE (side)
+        g_free(chunk->condition[side]);
+    g_free(chunk);
+}
+
+/* Choosing the index */
+
+static Walk *walk_new(const TablePair *pair)
+{
+    Walk *walk = g_new(Walk, 1);
+    *walk = (Walk){.pair = pair, .rows = FIRST_ROWS, .is_dense = TRUE};
+    g_mutex_init(&walk->lock);
+    g_mutex_init(&walk->pace_lock);
+    return walk;
+}
+
+void walk_free(Walk *walk)
+{
+    FOR_EACH_SIDE (side)
+        row_free(walk->position[side]);
+    g_mutex_clear(&walk->lock);
+    g_mutex_clear(&walk->pace_lock);
+    g_free(walk);
+}
+
+static const ColumnPair *key_column(const TablePair *pair, Side side, const Column *column)
+{
+    int position = table_pair_position(pair, side, column);
+    return position >= 0 && (guint)position < pair->key_count ? &pair->columns[position] : NULL;
+}
+
+/* A range never passes NULL, so a column that holds one cannot be walked. */
+static gboolean is_walkable(const TablePair *pair, Side side, const Column *column)
+{
+    return column->order && (!column_has(column, TRAIT_NULLABLE) ||
+                             (key_column(pair, side, column) && !pair->key_holds_nulls));
+}
+
+static gboolean sort_alike(const Column *a, const Column *b)
+{
+    return g_str_equal(a->order, b->order) ||
+           (g_str_has_prefix(a->order, "number") && g_str_has_prefix(b->order, "number"));
+}
+
+/* How many leading columns of the two indexes are the same key columns, in the same order. */
+static guint count_shared_columns(const TablePair *pair, const Index *source, const Index *target)
+{
+    guint count = 0;
+    for (; count < MIN(MIN(source->columns->len, target->columns->len), MOST_COLUMNS); count++) {
+        const ColumnPair *column = key_column(pair, SOURCE, source->columns->pdata[count]);
+        if (!column || column->side[TARGET] != target->columns->pdata[count] ||
+            !is_walkable(pair, SOURCE, column->side[SOURCE]) ||
+            !is_walkable(pair, TARGET, column->side[TARGET]) ||
+            !sort_alike(column->side[SOURCE], column->side[TARGET]))
+            break;
+    }
+    return count;
+}
+
+Walk *walk_new_shared(const TablePair *pair)
+{
+    const GPtrArray *sources = pair->side[SOURCE]->indexes;
+    const GPtrArray *targets = pair->side[TARGET]->indexes;
+    const Index *best = NULL;
+    guint most = 0;
+    for (guint s = 0; s < sources->len; s++) {
+        for (guint t = 0; t < targets->len; t++) {
+            guint count = count_shared_columns(pair, sources->pdata[s], targets->pdata[t]);
+            best = count > most ? sources->pdata[s] : best;
+            most = MAX(most, count);
+        }
+    }
+    if (!best)
+        return NULL;
+
+    Walk *walk = walk_new(pair);
+    walk->column_count = most;
+    walk->is_counted = pair->key_count == 1 && !pair->keyless;
+    FOR_EACH_SIDE (side) {
+        walk->walks[side] = TRUE;
+        for (guint i = 0; i < most; i++) {
+            walk->paired[i] = key_column(pair, SOURCE, best->columns->pdata[i]);
+            walk->columns[side][i] = walk->paired[i]->side[side];
+            walk->is_counted &= g_str_equal(walk->columns[side][i]->order, "number.integer");
+        }
+    }
+    return walk;
+}
+
+Walk *walk_new_own(const TablePair *pair, Side side)
+{
+    Walk *walk = walk_new(pair);
+    walk->walks[side] = TRUE;
+    const GPtrArray *indexes = pair->side[side]->indexes;
+    for (guint i = 0; i < indexes->len && walk->column_count == 0; i++) {
+        const Index *index = indexes->pdata[i];
+        for (guint c = 0; index->unique && c < MIN(index->columns->len, MOST_COLUMNS); c++) {
+            const Column *column = index->columns->pdata[c];
+            if (!is_walkable(pair, side, column) || column_has(column, TRAIT_UNREADABLE))
+                break;
+            walk->columns[side][walk->column_count++] = column;
+        }
+    }
+    return walk;
+}
+
+/* Bounds from the servers */
+
+/* The key `offset` rows into the range from the walk's position up to `high`, if there is one. */
+static gboolean ask_bound(const Walk *walk, Connection *connection, const Row *high, guint64 offset,
+                          Row **bound, GError **error)
+{
+    const Dialect *dialect = connection_dialect(connection);
+    Side side = connection->server->side;
+    const Column *const *columns = walk->columns[side];
+    g_autoptr(GString) list = g_string_new(NULL);
+    g_autoptr(GString) order = g_string_new(NULL);
+    for (guint i = 0; i < walk->column_count; i++) {
+        dialect_append(dialect, g_string_append(list, i > 0 ? ", " : ""), "read",
+                       ABOUT_COLUMN(columns[i]), NULL);
+        g_string_append_printf(list, " AS tablemend_%u", i); /* ORDER BY must not mean this */
+        dialect_append_name(dialect, g_string_append(order, i > 0 ? ", " : ""), columns[i]->name);
+    }
+    g_autoptr(GString) where = g_string_new(NULL);
+    clause_add_range(where, dialect, columns, walk->position[side], TRUE, high);
+    clause_add_filter(where, walk->pair->scope[side]);
+    clause_add_filter(where, walk->pair->where);
+
+    g_autofree char *skipped = g_strdup_printf("%" G_GUINT64_FORMAT, offset);
+    g_autofree char *sql =
+        dialect_expand(dialect, "bound", ABOUT_TABLE(walk->pair->side[side]), "list", list->str,
+                       "where", where->str, "order", order->str, "offset", skipped, NULL);
+    g_autoptr(Row) row = NULL;
+    if (!connection_query_row(connection, sql, &row, error))
+        return FALSE;
+    for (guint i = 0; row && i < row->count; i++)
+        clause_type_cell(columns[i], &row->cells[i]);
+    *bound = row ? row_new(row->cells, row->count) : NULL;
+    return TRUE;
+}
+
+static Row *convert_bound(const Walk *walk, Side to, const Row *bound)
+{
+    g_autoptr(GString) packed = g_string_new(NULL);
+    for (guint i = 0; i < bound->count; i++) {
+        g_autoptr(GString) buffer = g_string_new(NULL);
+        Value value;
+        if (column_pair_convert(walk->paired[i], to, &bound->cells[i], buffer, &value))
+            return NULL;
+        row_pack(packed, &value, 1);
+    }
+    return row_unpack(packed->str, packed->len, bound->count);
+}
+
+static gboolean is_at(const Row *position, const Row *bound)
+{
+    return position && position->size == bound->size &&
+           memcmp(position->packed, bound->packed, bound->size) == 0;
+}
+
+/* The source proposes a bound, and the target an earlier one if it has far more rows before that.
+ * One that the other side cannot spell, or that would make no progress, is passed over. */
+static gboolean find_bounds(const Walk *walk, Link *link, guint64 rows, Row *high[SIDES],
+                            GError **error)
+{
+    FOR_EACH_SIDE (side) {
+        Side other = side_other(side);
+        g_autoptr(Row) bound = NULL;
+        if (walk->walks[side] && !ask_bound(walk, &link->side[side], high[side],
+                                            high[side] ? 2 * rows : rows, &bound, error))
+            return FALSE;
+        if (!bound || is_at(walk->position[side], bound))
+            continue;
+        g_autoptr(Row) converted = walk->walks[other] ? convert_bound(walk, other, bound) : NULL;
+        if (walk->walks[other] && !converted)
+            continue;
+        row_free(high[side]);
+        row_free(high[other]);
+        high[side] = g_steal_pointer(&bound);
+        high[other] = g_steal_pointer(&converted);
+    }
+    return TRUE;
+}
+
+/* Bounds by counting */
+
+typedef struct {
+    Walk *walk;
+    gboolean too_large[SIDES];
+} Measurement;
+
+static gboolean measure_side(Connection *connection, Side side, gpointer data, GError **error)
+{
+    Measurement *measurement = data;
+    Walk *walk = measurement->walk;
+    Subject subject = {walk->pair->side[side], walk->columns[side][0]};
+    g_autofree char *sql = dialect_expand(connection_dialect(connection), "extent", subject, NULL);
+    g_autoptr(Row) row = NULL;
+    if (!connection_query_row(connection, sql, &row, error))
+        return FALSE;
+    walk->has_rows[side] = row && value_is_set(&row->cells[0]);
+    measurement->too_large[side] =
+        walk->has_rows[side] && !(number_to_int64(row->cells[0].data, &walk->least[side]) &&
+                                  number_to_int64(row->cells[1].data, &walk->greatest[side]));
+    return TRUE;
+}
+
+static gboolean measure(Walk *walk, Link *link, GError **error)
+{
+    Measurement measurement = {.walk = walk};
+    walk->is_measured = TRUE;
+    if (!link_both(link, measure_side, &measurement, error))
+        return FALSE;
+    walk->is_counted = !measurement.too_large[SOURCE] && !measurement.too_large[TARGET];
+    return TRUE;
+}
+
+/* The first and last key that the chunk's range and the tables' extents have in common. */
+static gboolean find_extent(const Walk *walk, const Chunk *chunk, gint64 *first, gint64 *last)
+{
+    *first = G_MAXINT64;
+    *last = G_MININT64;
+    FOR_EACH_SIDE (side) {
+        *first = walk->has_rows[side] ? MIN(*first, walk->least[side]) : *first;
+        *last = walk->has_rows[side] ? MAX(*last, walk->greatest[side]) : *last;
+    }
+    *first = MAX(*first, chunk->lowest);
+    *last = MIN(*last, chunk->highest);
+    return *first <= *last;
+}
+
+static gint64 integer_of(const Row *bound)
+{
+    return g_ascii_strtoll(bound->cells[0].data, NULL, 10);
+}
+
+static gboolean count_bounds(const Walk *walk, Link *link, Chunk *chunk, gboolean is_dense,
+                             Row *high[SIDES], GError **error)
+{
+    gint64 first = 0;
+    gint64 last = 0;
+    chunk->lowest = walk->position[SOURCE] ? integer_of(walk->position[SOURCE]) : G_MININT64;
+    chunk->highest = G_MAXINT64;
+    gboolean is_long = find_extent(walk, chunk, &first, &last) &&
+                       (guint64)last - (guint64)first >= chunk->planned_rows;
+    if (is_long && is_dense) {
+        g_autofree char *text =
+            g_strdup_printf("%" G_GINT64_FORMAT, first + (gint64)chunk->planned_rows);
+        FOR_EACH_SIDE (side)
+            high[side] = row_new(&(Value){VALUE_INTEGER, strlen(text), text}, 1);
+    } else if (is_long && !find_bounds(walk, link, chunk->planned_rows, high, error)) {
+        return FALSE;
+    }
+
+    chunk->highest = high[SOURCE] ? integer_of(high[SOURCE]) - 1 : G_MAXINT64;
+    if (find_extent(walk, chunk, &first, &last))
+        chunk->span = MIN((guint64)last - (guint64)first, G_MAXUINT64 - 1) + 1;
+    chunk->planned_rows = CLAMP(chunk->span, 1, chunk->planned_rows);
+    FOR_EACH_SIDE (side)
+        chunk->is_empty[side] = !walk->has_rows[side] || walk->least[side] > chunk->highest ||
+                                walk->greatest[side] < chunk->lowest;
+    return TRUE;
+}
+
+/* Walking */
+
+static gboolean is_cut_alike(const Walk *walk)
+{
+    for (guint i = 0; i < walk->column_count; i++)
+        FOR_EACH_SIDE (side)
+            if (walk->walks[side] && walk->columns[side][i]->collation)
+                return FALSE;
+    return TRUE;
+}
+
+static void advance(Walk *walk, const Link *link, Row *high[SIDES], Chunk *chunk)
+{
+    FOR_EACH_SIDE (side) {
+        if (!walk->walks[side])
+            continue;
+        GString *condition = g_string_new(NULL);
+        clause_add_range(condition, connection_dialect(&link->side[side]), walk->columns[side],
+                         walk->position[side], FALSE, high[side]);
+        chunk->condition[side] = g_string_free(condition, FALSE);
+        walk->ended = chunk->is_last = high[side] == NULL;
+        row_free(walk->position[side]);
+        walk->position[side] = g_steal_pointer(&high[side]);
+    }
+}
+
+gboolean walk_next(Walk *walk, Link *link, guint64 most_rows, Chunk **next, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&walk->lock);
+    *next = NULL;
+    if (walk->ended)
+        return TRUE;
+    if (walk->is_counted && !walk->is_measured && !measure(walk, link, error))
+        return FALSE;
+
+    g_autoptr(Chunk) chunk = g_new0(Chunk, 1);
+    g_mutex_lock(&walk->pace_lock);
+    chunk->planned_rows = MIN(walk->rows, most_rows);
+    gboolean is_dense = walk->is_dense;
+    g_mutex_unlock(&walk->pace_lock);
+    chunk->cut_alike = is_cut_alike(walk);
+    chunk->is_counted = walk->is_counted;
+
+    Row *high[SIDES] = {NULL, NULL};
+    gboolean found = TRUE;
+    if (walk->is_counted)
+        found = count_bounds(walk, link, chunk, is_dense, high, error);
+    else if (walk->column_count > 0)
+        found = find_bounds(walk, link, chunk->planned_rows, high, error);
+    if (found) {
+        advance(walk, link, high, chunk);
+        *next = g_steal_pointer(&chunk);
+    }
+    FOR_EACH_SIDE (side)
+        row_free(high[side]);
+    return found;
+}
+
+gboolean walk_has_ended(Walk *walk)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&walk->lock);
+    return walk->ended;
+}
+
+void walk_report(Walk *walk, const Chunk *chunk, guint64 rows, gint64 microseconds)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&walk->pace_lock);
+    walk->is_dense = rows >= chunk->span / 2;
+    if (rows < chunk->planned_rows / 2)
+        return; /* a gap in the keys says little about the server's speed */
+    guint64 in_time = rows * CHUNK_MICROSECONDS / (guint64)MAX(microseconds, 100);
+    walk->rows = CLAMP(in_time, FEWEST_ROWS, MAX(rows * GROWTH, walk->rows));
+}

@@ -1,0 +1,36 @@
+#include "cli/parse.h"
+#include "config.h"
+#include "report/message.h"
+#include "run/run.h"
+
+static Status print(const char *text, GError **error)
+{
+    g_autoptr(GString) pending = g_string_new(text);
+    return report_flush(pending, stdout, error) ? STATUS_EQUAL : STATUS_TROUBLE;
+}
+
+static Status dispatch(int count, char **words, GError **error)
+{
+    g_auto(Arguments) arguments;
+    arguments_init(&arguments);
+    if (!parse_command_line(count, words, &arguments, error))
+        return STATUS_TROUBLE;
+    if (arguments.wants_help) {
+        g_autofree char *usage = parse_describe_usage();
+        return print(usage, error);
+    }
+    if (arguments.wants_version)
+        return print(PACKAGE_STRING "\n", error);
+
+    message_set_verbosity(arguments.settings.verbosity);
+    return run_command(&arguments.settings, error);
+}
+
+int main(int count, char **words)
+{
+    g_autoptr(GError) error = NULL;
+    Status status = dispatch(count, words, &error);
+    if (error)
+        message_show_error(error);
+    return (int)status;
+}

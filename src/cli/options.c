@@ -1,0 +1,262 @@
+#include "cli/options.h"
+
+#include "model/error.h"
+#include "model/number.h"
+
+#include <string.h>
+
+/* Readers */
+
+static gboolean fail(const Option *option, const char *value, const char *wanted, GError **error)
+{
+    return error_set(error, ERROR_USAGE, "--%s takes %s, not \"%s\"", option->name, wanted, value);
+}
+
+static gboolean read_flag(G_GNUC_UNUSED const Option *option, G_GNUC_UNUSED const char *value,
+                          gpointer field, G_GNUC_UNUSED GError **error)
+{
+    *(gboolean *)field = TRUE;
+    return TRUE;
+}
+
+static gboolean read_verbosity(const Option *option, G_GNUC_UNUSED const char *value,
+                               gpointer field, G_GNUC_UNUSED GError **error)
+{
+    int *verbosity = field;
+    *verbosity = option->letter == 'q' ? -1 : MAX(*verbosity, 0) + 1;
+    return TRUE;
+}
+
+/* A second filter that silently replaced the first would widen a repair. */
+static gboolean read_text(const Option *option, const char *value, gpointer field, GError **error)
+{
+    const char **text = field;
+    if (*text)
+        return error_set(error, ERROR_USAGE, "--%s is given twice", option->name);
+    *text = value;
+    return TRUE;
+}
+
+static gboolean read_output(const Option *option, const char *value, gpointer field, GError **error)
+{
+    return g_str_equal(value, "-") || read_text(option, value, field, error);
+}
+
+static void append(gpointer field, char *item)
+{
+    GPtrArray **list = field;
+    if (!*list)
+        *list = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(*list, item);
+}
+
+static gboolean read_item(G_GNUC_UNUSED const Option *option, const char *value, gpointer field,
+                          G_GNUC_UNUSED GError **error)
+{
+    append(field, g_strdup(value));
+    return TRUE;
+}
+
+static gboolean read_mapping(const Option *option, const char *value, gpointer field,
+                             GError **error)
+{
+    if (!strchr(value + 1, '='))
+        return fail(option, value, option->argument, error);
+    return read_item(option, value, field, error);
+}
+
+static gboolean read_names(const Option *option, const char *value, gpointer field, GError **error)
+{
+    g_auto(GStrv) names = g_regex_split_simple("\\s*(?<!\\\\),\\s*", value, G_REGEX_RAW, 0);
+    for (char **name = names; *name; name++) {
+        if (!**name)
+            return fail(option, value, "names with commas between them", error);
+        GString *plain = g_string_new(*name);
+        g_string_replace(plain, "\\,", ",", 0);
+        append(field, g_string_free(plain, FALSE));
+    }
+    return TRUE;
+}
+
+static gboolean read_number(const Option *option, const char *value, gpointer field, GError **error)
+{
+    guint64 number = 0;
+    if (!g_ascii_string_to_unsigned(value, 10, option->least, option->most, &number, NULL)) {
+        g_autofree char *wanted =
+            g_strdup_printf("a whole number from %u to %u", option->least, option->most);
+        return fail(option, value, wanted, error);
+    }
+    *(guint *)field = (guint)number;
+    return TRUE;
+}
+
+static gboolean read_limit(const Option *option, const char *value, gpointer field, GError **error)
+{
+    Amount *limit = field;
+    return (amount_parse(limit, value) && limit->number > 0) ||
+           fail(option, value, "a number of rows or a percentage, above zero", error);
+}
+
+static gboolean read_tolerance(const Option *option, const char *value, gpointer field,
+                               GError **error)
+{
+    g_autofree char *text = g_strconcat(*value == '.' ? "0" : "", value, NULL);
+    g_autoptr(GString) number = g_string_new(NULL);
+    if (!g_ascii_isdigit(*text) || !number_normalize(text, strlen(text), number))
+        return fail(option, value, "a number that is not negative", error);
+    *(const char **)field = g_intern_string(number->str);
+    return TRUE;
+}
+
+/* The place of the value among the words of the option's argument, "a|b|c"; or -1. */
+static int read_word(const Option *option, const char *value, GError **error)
+{
+    g_auto(GStrv) words = g_strsplit(option->argument, "|", -1);
+    for (int i = 0; words[i]; i++)
+        if (g_str_equal(words[i], value))
+            return i;
+    g_autofree char *wanted = g_strjoinv(" or ", words);
+    fail(option, value, wanted, error);
+    return -1;
+}
+
+/* Into an enum or a gboolean whose values are in the words' order. */
+static gboolean read_choice(const Option *option, const char *value, gpointer field, GError **error)
+{
+    *(int *)field = read_word(option, value, error);
+    return *(int *)field >= 0;
+}
+
+static gboolean read_format(const Option *option, const char *value, gpointer field, GError **error)
+{
+    static const ReportFormat *const formats[] = {&report_text, &report_jsonl};
+    int place = read_word(option, value, error);
+    if (place >= 0)
+        *(const ReportFormat **)field = formats[place];
+    return place >= 0;
+}
+
+/* The table */
+
+enum {
+    PLAN = 1 << COMMAND_PLAN,
+    APPLY = 1 << COMMAND_APPLY,
+    ALL = 1 << COMMAND_DIFF | PLAN | APPLY,
+};
+
+#define HEADING(text)  \
+    {                  \
+        .help = (text) \
+    }
+#define INTO(reader, member) .read = (reader), .field = offsetof(Arguments, settings.member)
+
+// clang-format off
+const Option options[] = {
+    HEADING("Tables"),
+    {"table", 't', "NAME[=TARGET]", "this table, not all; may be repeated",
+     ALL, INTO(read_item, choice.tables)},
+    {"include", 0, "REGEX", "only tables whose names match",
+     ALL, INTO(read_item, choice.includes)},
+    {"exclude", 0, "REGEX", "no tables whose names match",
+     ALL, INTO(read_item, choice.excludes)},
+    {"rename", 0, "REGEX=NAME", "find each target table under a rewritten name",
+     ALL, INTO(read_mapping, choice.renames)},
+
+    HEADING("Columns"),
+    {"key", 'k', "A,B", "the columns that identify a row",
+     ALL, INTO(read_names, pairing.key)},
+    {"columns", 'c', "A,B", "compare only these, and the key",
+     ALL, INTO(read_names, pairing.columns)},
+    {"ignore-columns", 0, "A,B", "compare all but these",
+     ALL, INTO(read_names, pairing.ignored)},
+    {"map-column", 0, "SOURCE=TARGET", "pair two columns of different names",
+     ALL, INTO(read_mapping, pairing.mappings)},
+
+    HEADING("Rows"),
+    {"where", 'w', "SQL", "only keys whose row passes on either side",
+     ALL, INTO(read_text, pairing.where)},
+    {"source-where", 0, "SQL", "the source's table is only these rows",
+     ALL, INTO(read_text, pairing.scope[SOURCE])},
+    {"target-where", 0, "SQL", "the target's table is only these rows",
+     ALL, INTO(read_text, pairing.scope[TARGET])},
+    {"limit", 0, "N|P%", "stop a table after so many differing rows",
+     ALL, INTO(read_limit, search.limit)},
+    {"no-delete", 0, NULL, "leave out the deletes",
+     ALL, INTO(read_flag, search.leave_out[CHANGE_DELETE])},
+    {"no-update", 0, NULL, "leave out the updates",
+     ALL, INTO(read_flag, search.leave_out[CHANGE_UPDATE])},
+    {"no-insert", 0, NULL, "leave out the inserts",
+     ALL, INTO(read_flag, search.leave_out[CHANGE_INSERT])},
+
+    HEADING("Looser comparison"),
+    {"tolerance", 0, "X", "numbers may differ by up to X",
+     ALL, INTO(read_tolerance, pairing.looseness.tolerance)},
+    {"time-precision", 0, "DIGITS", "compare so many digits of a second",
+     ALL, INTO(read_number, pairing.looseness.time_digits), .most = 9},
+    {"trim", 0, NULL, "ignore spaces at both ends of text",
+     ALL, INTO(read_flag, pairing.looseness.trim)},
+
+    HEADING("Searching"),
+    {"jobs", 'j', "N", "connections to each side (default 2)",
+     ALL, INTO(read_number, jobs), .least = 1, .most = 256},
+    {"hash", 0, "auto|sha256", "sha256 forgoes the faster hashes",
+     ALL, INTO(read_choice, search.sha256_only)},
+    {"bisection-factor", 0, "N", "split each unequal range into N",
+     ALL, INTO(read_number, search.bisection.factor), .least = 2, .most = G_MAXUINT},
+    {"bisection-threshold", 0, "N", "fetch ranges of at most N rows",
+     ALL, INTO(read_number, search.bisection.threshold), .least = 2, .most = G_MAXUINT},
+
+    HEADING("Repairing"),
+    {"output", 'o', "FILE", "plan: write the script here, not to stdout",
+     PLAN, INTO(read_output, script_path)},
+    {"chunk-size", 0, "N", "rows in one transaction (default 1000)",
+     ALL, INTO(read_number, chunk_rows), .least = 1, .most = G_MAXUINT},
+
+    HEADING("Reporting"),
+    {"format", 0, "text|jsonl", "report for people, or as JSON Lines",
+     ALL, INTO(read_format, format)},
+    {"summary", 0, NULL, "report the tables without their rows",
+     ALL, INTO(read_flag, summary_only)},
+    {"quiet", 'q', NULL, "report only warnings and errors",
+     ALL, INTO(read_verbosity, verbosity)},
+    {"verbose", 'v', NULL, "show progress; twice, each query",
+     ALL, INTO(read_verbosity, verbosity)},
+    {"help", 'h', NULL, "show this help",
+     ALL, .read = read_flag, .field = offsetof(Arguments, wants_help)},
+    {"version", 0, NULL, "show the version",
+     ALL, .read = read_flag, .field = offsetof(Arguments, wants_version)},
+};
+// clang-format on
+
+const guint option_count = G_N_ELEMENTS(options);
+
+void arguments_init(Arguments *arguments)
+{
+    *arguments = (Arguments){
+        .settings =
+            {
+                .pairing.looseness.time_digits = -1,
+                .jobs = 2,
+                .chunk_rows = 1000,
+                .format = &report_text,
+            },
+    };
+}
+
+void arguments_release(Arguments *arguments)
+{
+    for (guint i = 0; i < option_count; i++) {
+        OptionReader read = options[i].read;
+        if (read == read_item || read == read_mapping || read == read_names)
+            g_clear_pointer(&G_STRUCT_MEMBER(GPtrArray *, arguments, options[i].field),
+                            g_ptr_array_unref);
+    }
+}
+
+gboolean option_read(const Option *option, const char *value, Arguments *arguments, GError **error)
+{
+    /* An unset shell variable must not turn a filter into none. */
+    if (option->argument && value[strspn(value, " \t\n")] == '\0')
+        return error_set(error, ERROR_USAGE, "--%s is given an empty value", option->name);
+    return option->read(option, value, G_STRUCT_MEMBER_P(arguments, option->field), error);
+}

@@ -1,0 +1,25 @@
+/* Puts spooled changes in the order in which they are to be made, as groups of steps.
+ *
+ * Deletes come first, and then each table's updates and inserts. Within those, rows go in the order
+ * of their keys, so the same data gives the same plan. */
+#pragma once
+
+#include "model/spool.h"
+#include "model/step.h"
+
+typedef struct Plan Plan;
+
+/* `pairs` holds the TablePairs whose changes are to be made. */
+Plan *plan_new(Spool *spool, const GPtrArray *pairs);
+void plan_free(Plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+
+/* Gives the next chunk, a new array of StepGroups that may be one transaction, or NULL at the end.
+ * It has about `rows` rows, or fewer if they are large, and ends where the table changes. */
+gboolean plan_next_chunk(Plan *plan, guint rows, GPtrArray **chunk, GError **error);
+
+/* Notes that a group is not carried out. */
+void plan_drop(Plan *plan, const StepGroup *group);
+
+/* Whether no group that this one depends on has been dropped. */
+gboolean plan_allows(const Plan *plan, const StepGroup *group);

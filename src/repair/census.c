@@ -1,0 +1,275 @@
+#include "repair/census.h"
+
+#include "diff/lookup.h"
+#include "model/error.h"
+
+/* One key. */
+typedef struct {
+    const Value *key[SIDES]; /* as each side spells it; NULL if it cannot */
+    Row *converted_key;
+
+    guint64 count[SIDES];
+    Row *row[SIDES]; /* the first that was found */
+
+    const Change *expected; /* the latest change to it that is being made, or NULL */
+    guint64 expected_count;
+} Entry;
+
+/* One table's keys. */
+typedef struct {
+    const TablePair *pair;
+    GPtrArray *entries;
+    GHashTable *by_identity;
+} Roll;
+
+struct Census {
+    GPtrArray *rolls;
+    GHashTable *by_change;
+};
+
+static void entry_free(gpointer data)
+{
+    Entry *entry = data;
+    row_free(entry->converted_key);
+    FOR_EACH_SIDE (side)
+        row_free(entry->row[side]);
+    g_free(entry);
+}
+
+static Entry *entry_new(const Change *change)
+{
+    Entry *entry = g_new0(Entry, 1);
+    const Row *target = change->row[TARGET] ? change->row[TARGET] : change->expected;
+    const Row *source = change->row[SOURCE];
+    if (!source)
+        source = entry->converted_key = table_pair_convert_key(change->pair, SOURCE, target->cells);
+    entry->key[SOURCE] = source ? source->cells : NULL;
+    entry->key[TARGET] = target->cells;
+    return entry;
+}
+
+static void roll_free(gpointer data)
+{
+    Roll *roll = data;
+    g_ptr_array_unref(roll->entries);
+    g_hash_table_unref(roll->by_identity);
+    g_free(roll);
+}
+
+static Roll *roll_for(Census *census, const TablePair *pair)
+{
+    for (guint i = 0; i < census->rolls->len; i++)
+        if (((Roll *)census->rolls->pdata[i])->pair == pair)
+            return census->rolls->pdata[i];
+    Roll *roll = g_new(Roll, 1);
+    *roll = (Roll){pair, g_ptr_array_new_with_free_func(entry_free), identity_table_new(NULL)};
+    g_ptr_array_add(census->rolls, roll);
+    return roll;
+}
+
+static void enrol(Census *census, const Change *change)
+{
+    Roll *roll = roll_for(census, change->pair);
+    g_autoptr(GString) identity = g_string_new(NULL);
+    change_identify(change, identity);
+    Entry *entry = g_hash_table_lookup(roll->by_identity, identity);
+    if (!entry) {
+        entry = entry_new(change);
+        g_ptr_array_add(roll->entries, entry);
+        g_hash_table_insert(roll->by_identity, g_steal_pointer(&identity), entry);
+    }
+    g_hash_table_insert(census->by_change, (gpointer)change, entry);
+}
+
+Census *census_new(const GPtrArray *groups)
+{
+    Census *census = g_new(Census, 1);
+    *census = (Census){g_ptr_array_new_with_free_func(roll_free), g_hash_table_new(NULL, NULL)};
+    for (guint g = 0; g < groups->len; g++) {
+        const StepGroup *group = groups->pdata[g];
+        for (guint i = 0; i < group->changes->len; i++)
+            enrol(census, group->changes->pdata[i]);
+    }
+    return census;
+}
+
+void census_free(Census *census)
+{
+    g_ptr_array_unref(census->rolls);
+    g_hash_table_unref(census->by_change);
+    g_free(census);
+}
+
+/* Reading */
+
+typedef struct {
+    const Roll *roll;
+    Side side;
+} Counter;
+
+static gboolean count_row(guint index, G_GNUC_UNUSED const GString *identity, const Value *cells,
+                          gpointer data, G_GNUC_UNUSED GError **error)
+{
+    const Counter *counter = data;
+    Entry *entry = counter->roll->entries->pdata[index];
+    if (entry->count[counter->side]++ == 0)
+        entry->row[counter->side] = row_new(cells, counter->roll->pair->column_count);
+    return TRUE;
+}
+
+static gboolean read_roll(const Roll *roll, Connection *connection, gboolean locking,
+                          GError **error)
+{
+    Side side = connection->server->side;
+    g_autofree const Value **keys = g_new(const Value *, roll->entries->len);
+    for (guint i = 0; i < roll->entries->len; i++) {
+        Entry *entry = roll->entries->pdata[i];
+        keys[i] = entry->key[side];
+        entry->count[side] = 0;
+        g_clear_pointer(&entry->row[side], row_free);
+    }
+    Lookup lookup = {roll->pair, keys,      roll->entries->len,
+                     locking,    count_row, &(Counter){roll, side}};
+    return lookup_run(&lookup, connection, error);
+}
+
+static gboolean take_side(Connection *connection, Side side, gpointer data, GError **error)
+{
+    const Census *census = data;
+    for (guint i = 0; i < census->rolls->len; i++)
+        if (!read_roll(census->rolls->pdata[i], connection, side == TARGET, error))
+            return FALSE;
+    return TRUE;
+}
+
+gboolean census_take(Census *census, Link *link, GError **error)
+{
+    return link_both(link, take_side, census, error);
+}
+
+/* Judging */
+
+static guint64 count_after(const Change *change)
+{
+    if (change->kind == CHANGE_UPDATE)
+        return change->held[TARGET];
+    return change->kind == CHANGE_INSERT ? change->held[TARGET] + change->copies
+                                         : change->held[TARGET] - change->copies;
+}
+
+static gboolean is_unmoved(const Change *change, const Entry *entry, Side side)
+{
+    const TablePair *pair = change->pair;
+    guint64 count = side == TARGET && entry->expected ? entry->expected_count : entry->count[side];
+    if (count != change->held[side])
+        return FALSE;
+    if (count == 0 || pair->keyless)
+        return TRUE;
+    for (guint i = 0; entry->row[side] && i < pair->column_count; i++)
+        if (column_pair_is_compared(&pair->columns[i]) &&
+            !value_identical(&entry->row[side]->cells[i], &change->row[side]->cells[i]))
+            return FALSE;
+    return entry->row[side] != NULL;
+}
+
+/* The position of a column in which the target's row is not what the change makes it, or -1. */
+static int find_unkept(const Change *change, const Row *row, gboolean carried_too)
+{
+    const TablePair *pair = change->pair;
+    for (guint i = 0; change->kind != CHANGE_DELETE && !pair->keyless && i < pair->column_count;
+         i++) {
+        const ColumnPair *column = &pair->columns[i];
+        gboolean is_carried = column->role == ROLE_CARRIED && change->kind == CHANGE_INSERT &&
+                              !column_has(column->side[TARGET], TRAIT_GENERATED);
+        if ((column_pair_is_compared(column) || (carried_too && is_carried)) &&
+            !column_pair_equal(column, &change->row[SOURCE]->cells[i], &row->cells[i]))
+            return (int)i;
+    }
+    return -1;
+}
+
+static GroupState judge_change(const Change *change, const Entry *entry)
+{
+    if (!is_unmoved(change, entry, SOURCE))
+        return GROUP_MOVED;
+    if (is_unmoved(change, entry, TARGET))
+        return GROUP_DUE;
+    gboolean is_done = !entry->expected && entry->count[TARGET] == count_after(change) &&
+                       find_unkept(change, entry->row[TARGET], FALSE) < 0;
+    return is_done ? GROUP_DONE : GROUP_MOVED;
+}
+
+GroupState census_judge(const Census *census, const StepGroup *group)
+{
+    GroupState state = GROUP_MOVED;
+    for (guint i = 0; i < group->changes->len; i++) {
+        const Change *change = group->changes->pdata[i];
+        GroupState own = judge_change(change, g_hash_table_lookup(census->by_change, change));
+        if (i > 0 && own != state)
+            return GROUP_MOVED;
+        state = own;
+    }
+    return state;
+}
+
+void census_expect(Census *census, const StepGroup *group)
+{
+    for (guint i = 0; i < group->changes->len; i++) {
+        const Change *change = group->changes->pdata[i];
+        Entry *entry = g_hash_table_lookup(census->by_change, change);
+        entry->expected = change;
+        entry->expected_count = count_after(change);
+    }
+}
+
+/* Verifying */
+
+static gboolean fail_for_count(const Entry *entry, GError **error)
+{
+    const Change *change = entry->expected;
+    const TablePair *pair = change->pair;
+    g_autofree char *key = change_describe_key(change);
+    error_set(error, ERROR_DATA, "the target did not keep the %s of a row in \"%s\" (%s)",
+              change_kind_name(change->kind), pair->side[TARGET]->label, key);
+    error_set_detail(error,
+                     "it then had %" G_GUINT64_FORMAT " such rows, not %" G_GUINT64_FORMAT
+                     "; the chunk was rolled back",
+                     entry->count[TARGET], entry->expected_count);
+    if (pair->scope[TARGET])
+        error_set_hint(error, "the source's rows must also pass --target-where");
+    return FALSE;
+}
+
+static gboolean verify_entry(const Entry *entry, GError **error)
+{
+    const Change *change = entry->expected;
+    if (entry->count[TARGET] != entry->expected_count)
+        return fail_for_count(entry, error);
+    int position = find_unkept(change, entry->row[TARGET], TRUE);
+    if (position < 0)
+        return TRUE;
+
+    g_autoptr(GString) detail = g_string_new(NULL);
+    value_describe(&change->row[SOURCE]->cells[position], detail);
+    value_describe(&entry->row[TARGET]->cells[position], g_string_append(detail, " became "));
+    change_fail_to_store(change, (guint)position, error);
+    error_set_detail(error, "%s in %s; the chunk was rolled back", detail->str,
+                     change->pair->columns[position].side[TARGET]->type);
+    return error_set_hint(error, "look for a trigger or a type that alters the value, or leave the "
+                                 "column out with --ignore-columns");
+}
+
+gboolean census_verify(Census *census, Connection *target, GError **error)
+{
+    for (guint r = 0; r < census->rolls->len; r++) {
+        const Roll *roll = census->rolls->pdata[r];
+        if (!read_roll(roll, target, FALSE, error))
+            return FALSE;
+        for (guint i = 0; i < roll->entries->len; i++) {
+            const Entry *entry = roll->entries->pdata[i];
+            if (entry->expected && !verify_entry(entry, error))
+                return FALSE;
+        }
+    }
+    return TRUE;
+}

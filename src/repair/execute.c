@@ -1,0 +1,82 @@
+#include "repair/execute.h"
+
+#include "model/error.h"
+#include "sql/statement.h"
+
+enum {
+    REQUEST_BYTES = 512 << 10
+};
+
+typedef struct {
+    Connection *target;
+    GString *sql;
+    GArray *statements; /* Statement, without its text */
+} Batch;
+
+static gboolean name_row(const Statement *statement, GError **error)
+{
+    const Change *change = statement->change;
+    const char *table = change->pair->side[TARGET]->label;
+    if (statement->rows > change->copies)
+        return error_prefix(error, "cannot insert rows into \"%s\"", table);
+    g_autofree char *key = change_describe_key(change);
+    return error_prefix(error, "cannot %s a row of \"%s\" (%s)", change_kind_name(change->kind),
+                        table, key);
+}
+
+static gboolean batch_send(Batch *batch, GError **error)
+{
+    if (batch->statements->len == 0)
+        return TRUE;
+    g_autoptr(GArray) affected = g_array_new(FALSE, FALSE, sizeof(guint64));
+    Request request = {.sql = batch->sql->str, .several = TRUE, .affected = affected};
+    g_autoptr(GError) failure = NULL;
+    connection_run(batch->target, &request, &failure);
+
+    for (guint i = 0; i < batch->statements->len; i++) {
+        const Statement *statement = &g_array_index(batch->statements, Statement, i);
+        guint64 rows = i < affected->len ? g_array_index(affected, guint64, i) : 0;
+        if (i < affected->len && rows == statement->rows)
+            continue;
+        /* A trigger may pass an inserted row on; reading back shows whether it has arrived. */
+        if (i < affected->len && statement->kind == STATEMENT_INSERT)
+            continue;
+        if (i >= affected->len && failure)
+            error_move(error, &failure);
+        else
+            error_set(error, ERROR_DATA,
+                      "the statement affected %" G_GUINT64_FORMAT " rows, not %" G_GUINT64_FORMAT,
+                      rows, statement->rows);
+        return name_row(statement, error);
+    }
+    g_string_truncate(batch->sql, 0);
+    g_array_set_size(batch->statements, 0);
+    return !failure || error_move(error, &failure);
+}
+
+/* The rows are locked and have just been counted, so the script's counting queries are left out. */
+static gboolean batch_add(const Statement *statement, gpointer data, GError **error)
+{
+    Batch *batch = data;
+    gsize most = MIN(REQUEST_BYTES, statement_size_limit(connection_dialect(batch->target)));
+    if (statement->kind == STATEMENT_COUNT)
+        return TRUE;
+    if (batch->sql->len + statement->sql->len + 2 > most && !batch_send(batch, error))
+        return FALSE;
+    g_string_append(batch->sql, batch->sql->len > 0 ? ";\n" : "");
+    g_string_append_len(batch->sql, statement->sql->str, (gssize)statement->sql->len);
+    Statement kept = {statement->kind, NULL, statement->rows, statement->change};
+    g_array_append_val(batch->statements, kept);
+    return TRUE;
+}
+
+gboolean execute_groups(Connection *target, const GPtrArray *groups, gboolean singly,
+                        GError **error)
+{
+    g_autoptr(GString) sql = g_string_new(NULL);
+    g_autoptr(GArray) statements = g_array_new(FALSE, FALSE, sizeof(Statement));
+    Batch batch = {target, sql, statements};
+    g_autoptr(StatementWriter) writer =
+        statement_writer_new(connection_dialect(target), singly ? 1 : G_MAXUINT, batch_add, &batch);
+    return statement_writer_add_groups(writer, groups, error) && batch_send(&batch, error);
+}

@@ -1,0 +1,93 @@
+#include "repair/output.h"
+
+#include "model/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct Output {
+    FILE *stream;
+    char *name;      /* for messages */
+    char *path;      /* with links resolved */
+    char *temporary; /* NULL if there is none, or none any more */
+};
+
+static gboolean fail(const Output *output, GError **error)
+{
+    return error_set(error, ERROR_FILE, "cannot write %s: %s", output->name, g_strerror(errno));
+}
+
+/* A file that is replaced keeps its permissions, as scripts hold the tables' data. */
+static FILE *open_temporary(Output *output, const char *path, const struct stat *replaced)
+{
+    g_autofree char *resolved = realpath(path, NULL);
+    output->path = g_strdup(resolved ? resolved : path);
+    g_autofree char *temporary = g_strconcat(output->path, ".partial-XXXXXX", NULL);
+    int descriptor = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC,
+                                    replaced ? (int)(replaced->st_mode & 0777) : 0666);
+    if (descriptor < 0)
+        return NULL;
+    output->temporary = g_steal_pointer(&temporary);
+    return fdopen(descriptor, "w");
+}
+
+Output *output_open(const char *path, GError **error)
+{
+    g_autoptr(Output) output = g_new0(Output, 1);
+    output->name = path ? g_strdup_printf("\"%s\"", path) : g_strdup("the standard output");
+    struct stat file;
+    gboolean exists = path && stat(path, &file) == 0;
+    if (!path)
+        output->stream = stdout;
+    else if (exists && !S_ISREG(file.st_mode))
+        output->stream = fopen(path, "we");
+    else
+        output->stream = open_temporary(output, path, exists ? &file : NULL);
+    return output->stream || fail(output, error) ? g_steal_pointer(&output) : NULL;
+}
+
+void output_free(Output *output)
+{
+    if (output->stream && output->stream != stdout)
+        (void)fclose(output->stream);
+    if (output->temporary)
+        unlink(output->temporary);
+    g_free(output->name);
+    g_free(output->path);
+    g_free(output->temporary);
+    g_free(output);
+}
+
+gboolean output_write(Output *output, const GString *text, GError **error)
+{
+    return fwrite(text->str, 1, text->len, output->stream) == text->len || fail(output, error);
+}
+
+/* Makes the new name last. Not every file system can, and the file itself is safe by now. */
+static void sync_directory(const char *path)
+{
+    g_autofree char *directory = g_path_get_dirname(path);
+    int descriptor = open(directory, O_RDONLY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        fsync(descriptor);
+        close(descriptor);
+    }
+}
+
+gboolean output_finish(Output *output, GError **error)
+{
+    if (fflush(output->stream) != 0)
+        return fail(output, error);
+    if (!output->temporary)
+        return TRUE;
+    if (fsync(fileno(output->stream)) != 0 || fclose(g_steal_pointer(&output->stream)) != 0 ||
+        rename(output->temporary, output->path) != 0)
+        return fail(output, error);
+    g_clear_pointer(&output->temporary, g_free);
+    sync_directory(output->path);
+    return TRUE;
+}

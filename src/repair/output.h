@@ -1,0 +1,18 @@
+/* A file that appears whole or not at all: it is written under a temporary name, and renamed. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct Output Output;
+
+/* NULL is the standard output. That, a pipe and a device are written directly. */
+Output *output_open(const char *path, GError **error);
+
+/* Removes the file unless it was finished. */
+void output_free(Output *output);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
+
+gboolean output_write(Output *output, const GString *text, GError **error);
+
+/* Returns once the file is on disk under its name. */
+gboolean output_finish(Output *output, GError **error);

@@ -1,0 +1,98 @@
+/* The report for programs: one JSON object to a line. Values are strings, so no reader rounds them.
+ */
+#include "report/report.h"
+
+#include "model/text.h"
+
+#include <jansson.h>
+
+static json_t *json_of_value(const Value *value)
+{
+    if (!value_is_set(value))
+        return json_null();
+    if (value->type != VALUE_BLOB && text_is_utf8(value->data, value->length))
+        return json_stringn_nocheck(value->data, value->length);
+    g_autoptr(GString) hex = g_string_new("\\x");
+    text_append_hex(hex, value->data, value->length);
+    return json_stringn_nocheck(hex->str, hex->len);
+}
+
+static json_t *json_of_text(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return json_string(valid);
+}
+
+static void set_column(json_t *object, const ColumnPair *column, json_t *value)
+{
+    g_autofree char *name = g_utf8_make_valid(column->side[SOURCE]->name, -1);
+    json_object_set_new(object, name, value);
+}
+
+static void set_count(json_t *object, const char *name, guint64 count)
+{
+    json_object_set_new(object, name, json_integer((json_int_t)count));
+}
+
+static int append_bytes(const char *bytes, size_t length, void *out)
+{
+    g_string_append_len(out, bytes, (gssize)length);
+    return 0;
+}
+
+static void append_line(json_t *object, GString *out)
+{
+    json_dump_callback(object, append_bytes, out, JSON_COMPACT);
+    g_string_append_c(out, '\n');
+    json_decref(object);
+}
+
+static void jsonl_change(const Change *change, GString *out)
+{
+    const TablePair *pair = change->pair;
+    json_t *key = json_object();
+    for (guint i = 0; !pair->keyless && i < pair->key_count; i++)
+        set_column(key, &pair->columns[i],
+                   json_of_value(&change->row[change_side(change)]->cells[i]));
+
+    json_t *columns = json_object();
+    for (guint i = 0; i < pair->column_count; i++) {
+        guint position = pair->layout[i];
+        if (!report_shows_column(change, position))
+            continue;
+        json_t *values = json_object();
+        FOR_EACH_SIDE (side)
+            if (report_shows_side(change, side))
+                json_object_set_new(values, side_name(side),
+                                    json_of_value(&change->row[side]->cells[position]));
+        set_column(columns, &pair->columns[position], values);
+    }
+
+    json_t *line =
+        json_pack("{ss so ss so so}", "type", "row", "table", json_of_text(pair->name), "change",
+                  change_kind_name(change->kind), "key", key, "columns", columns);
+    if (pair->keyless)
+        set_count(line, "copies", change->copies);
+    append_line(line, out);
+}
+
+static void jsonl_table(const Outcome *outcome, GString *out)
+{
+    const Tally *tally = &outcome->tally;
+    json_t *line = json_pack("{ss so ss}", "type", "table", "table", json_of_text(outcome->name),
+                             "verdict", verdict_name(outcome_verdict(outcome)));
+    set_count(line, "source_rows", tally->rows[SOURCE]);
+    set_count(line, "target_rows", tally->rows[TARGET]);
+    set_count(line, "inserts", tally->changes[CHANGE_INSERT]);
+    set_count(line, "updates", tally->changes[CHANGE_UPDATE]);
+    set_count(line, "deletes", tally->changes[CHANGE_DELETE]);
+    if (tally_left_out(tally) > 0)
+        set_count(line, "left_out", tally_left_out(tally));
+    if (outcome->applied > 0)
+        set_count(line, "committed", outcome->applied);
+    if (outcome->error)
+        json_object_set_new(line, "error", json_of_text(outcome->error->message));
+    append_line(line, out);
+}
+
+const ReportFormat report_jsonl = {jsonl_change, jsonl_table};

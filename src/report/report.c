@@ -1,0 +1,29 @@
+#include "report/report.h"
+
+#include "model/error.h"
+
+#include <errno.h>
+
+gboolean report_shows_column(const Change *change, guint position)
+{
+    const ColumnPair *column = &change->pair->columns[position];
+    if (column->role != (change->pair->keyless ? ROLE_KEY : ROLE_COMPARED))
+        return FALSE;
+    return change->kind != CHANGE_UPDATE ||
+           !column_pair_equal(column, &change->row[SOURCE]->cells[position],
+                              &change->row[TARGET]->cells[position]);
+}
+
+gboolean report_shows_side(const Change *change, Side side)
+{
+    return change->kind == CHANGE_UPDATE || side == change_side(change);
+}
+
+gboolean report_flush(GString *text, FILE *stream, GError **error)
+{
+    gboolean written = fwrite(text->str, 1, text->len, stream) == text->len && fflush(stream) == 0;
+    if (!written)
+        return error_set(error, ERROR_FILE, "cannot write the report: %s", g_strerror(errno));
+    g_string_truncate(text, 0);
+    return TRUE;
+}

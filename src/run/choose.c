@@ -1,0 +1,191 @@
+/* Decides which source table goes with which target table, and pairs their columns. */
+#include "run/state.h"
+
+#include "model/error.h"
+#include "run/pattern.h"
+
+#include <string.h>
+
+typedef struct {
+    Table *side[SIDES]; /* the target's is NULL if it is missing */
+} Match;
+
+typedef struct {
+    Run *run;
+    Link *link;
+    const Patterns *patterns;
+    GArray *matches;
+    GPtrArray *tables[SIDES]; /* those that are matched with one, each once */
+    GHashTable *partners;     /* a target Table -> its source Table */
+} Chooser;
+
+static gboolean read_catalog(Connection *connection, Side side, gpointer data, GError **error)
+{
+    Run *run = data;
+    run->catalogs[side] = catalog_read(connection, error);
+    return run->catalogs[side] != NULL;
+}
+
+static gboolean add_match(Chooser *chooser, Table *source, Table *target, GError **error)
+{
+    const Table *rival = target ? g_hash_table_lookup(chooser->partners, target) : NULL;
+    if (rival && rival == source)
+        return TRUE;
+    if (rival)
+        return error_set(error, ERROR_USAGE,
+                         "both \"%s\" and \"%s\" would go to the target's \"%s\"", rival->label,
+                         source->label, target->label);
+    g_array_append_vals(chooser->matches, &(Match){{source, target}}, 1);
+    if (target) {
+        g_hash_table_insert(chooser->partners, target, source);
+        g_ptr_array_add(chooser->tables[TARGET], target);
+        if (!g_ptr_array_find(chooser->tables[SOURCE], source, NULL))
+            g_ptr_array_add(chooser->tables[SOURCE], source);
+    }
+    return TRUE;
+}
+
+/* Matches a source table with the target table of its name, after --rename. */
+static gboolean match_by_name(Chooser *chooser, Table *source, GError **error)
+{
+    Catalog *const *catalogs = chooser->run->catalogs;
+    gboolean admitted = FALSE;
+    if (!patterns_admit(chooser->patterns, source->label, &admitted, error))
+        return FALSE;
+    if (!admitted)
+        return TRUE;
+    g_autofree char *name = patterns_rename(chooser->patterns, source->label, error);
+    if (!name)
+        return FALSE;
+
+    /* A name that differs in case goes to the table only if no other has a better claim. */
+    Table *target = catalog_find(catalogs[TARGET], name);
+    if (target && g_str_equal(name, source->label) && !g_str_equal(name, target->label) &&
+        !strchr(name, '.') && catalog_find(catalogs[SOURCE], target->label) != source)
+        target = NULL;
+    return add_match(chooser, source, target, error);
+}
+
+static gboolean seek_table(Chooser *chooser, Side side, const char *name, Table **table,
+                           GError **error)
+{
+    Run *run = chooser->run;
+    if (!catalog_seek(run->catalogs[side], &chooser->link->side[side], name, table, error))
+        return FALSE;
+    return *table || error_set(error, ERROR_USAGE, "the %s, %s, has no table \"%s\"",
+                               side_name(side), run->endpoints[side]->label, name);
+}
+
+static gboolean match_named(Chooser *chooser, const char *source_name, const char *target_name,
+                            GError **error)
+{
+    Table *source = NULL;
+    Table *target = NULL;
+    if (!seek_table(chooser, SOURCE, source_name, &source, error))
+        return FALSE;
+    if (!target_name)
+        return match_by_name(chooser, source, error);
+    return seek_table(chooser, TARGET, target_name, &target, error) &&
+           add_match(chooser, source, target, error);
+}
+
+static gboolean match_tables(Chooser *chooser, GError **error)
+{
+    const Run *run = chooser->run;
+    const GPtrArray *named = run->settings->choice.tables;
+    for (guint i = 0; named && i < named->len; i++) {
+        gboolean is_one_name = catalog_find(run->catalogs[SOURCE], named->pdata[i]) != NULL;
+        g_auto(GStrv) names = g_strsplit(named->pdata[i], "=", is_one_name ? 1 : SIDES);
+        if (!match_named(chooser, names[SOURCE], names[TARGET], error))
+            return FALSE;
+    }
+    if (named)
+        return TRUE;
+
+    const char *source_name = endpoint_get(run->endpoints[SOURCE], "table");
+    const char *target_name = endpoint_get(run->endpoints[TARGET], "table");
+    if (source_name || target_name)
+        return match_named(chooser, source_name ? source_name : target_name, target_name, error);
+
+    const GPtrArray *tables = catalog_tables(run->catalogs[SOURCE]);
+    for (guint i = 0; i < tables->len; i++)
+        if (((Table *)tables->pdata[i])->kind == TABLE_BASE &&
+            !match_by_name(chooser, tables->pdata[i], error))
+            return FALSE;
+
+    tables = catalog_tables(run->catalogs[TARGET]);
+    for (guint i = 0; i < tables->len; i++) {
+        const Table *table = tables->pdata[i];
+        gboolean admitted = FALSE;
+        if (!patterns_admit(chooser->patterns, table->label, &admitted, error))
+            return FALSE;
+        if (admitted && table->kind == TABLE_BASE &&
+            !g_hash_table_contains(chooser->partners, table))
+            g_message("table \"%s\" is only in the target, and is left alone", table->label);
+    }
+    return TRUE;
+}
+
+static gboolean describe_side(Connection *connection, Side side, gpointer data, GError **error)
+{
+    const Chooser *chooser = data;
+    return catalog_describe(connection, chooser->tables[side], error);
+}
+
+/* Wrong options end the run. Other trouble fails only this table. */
+static gboolean pair_match(Chooser *chooser, const Match *match, GError **error)
+{
+    Run *run = chooser->run;
+    Outcome *outcome = outcome_new(match->side[SOURCE]->label);
+    g_ptr_array_add(run->outcomes, outcome);
+    outcome->missing = !match->side[TARGET];
+    if (outcome->missing)
+        return TRUE;
+
+    g_autoptr(GError) failure = NULL;
+    if (run->settings->command != COMMAND_DIFF && match->side[TARGET]->kind == TABLE_VIEW)
+        error_set(&failure, ERROR_REFUSED,
+                  "the target's \"%s\" is a view, which can only be compared",
+                  match->side[TARGET]->label);
+    else if (link_open(chooser->link, &failure))
+        outcome->pair = pairing_build(chooser->link, (const Table *const *)match->side,
+                                      &run->settings->pairing, &failure);
+    if (error_is(failure, ERROR_USAGE))
+        return error_move(error, &failure);
+    if (failure)
+        outcome_fail(outcome, g_steal_pointer(&failure));
+    else
+        outcome->pair->id = run->outcomes->len - 1;
+    return TRUE;
+}
+
+static gboolean fail_for_no_table(const Run *run, GError **error)
+{
+    if (catalog_tables(run->catalogs[SOURCE])->len > 0)
+        return error_set(error, ERROR_USAGE, "no table is selected");
+    error_set(error, ERROR_USAGE, "no table is selected: the source, %s, shows none",
+              run->endpoints[SOURCE]->label);
+    return error_set_hint(error, "check the database's name, and the account's privileges");
+}
+
+gboolean run_choose_tables(Run *run, Link *link, GError **error)
+{
+    g_autoptr(Patterns) patterns = patterns_compile(&run->settings->choice, error);
+    g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(Match));
+    g_autoptr(GPtrArray) sources = g_ptr_array_new();
+    g_autoptr(GPtrArray) targets = g_ptr_array_new();
+    g_autoptr(GHashTable) partners = g_hash_table_new(NULL, NULL);
+    Chooser chooser = {run, link, patterns, matches, {sources, targets}, partners};
+    if (!patterns || !link_both(link, read_catalog, run, error) || !match_tables(&chooser, error))
+        return FALSE;
+    if (matches->len == 0)
+        return fail_for_no_table(run, error);
+    if (!link_both(link, describe_side, &chooser, error) ||
+        (sources->len > 0 && !pairing_check_names(chooser.tables, &run->settings->pairing, error)))
+        return FALSE;
+
+    for (guint i = 0; i < matches->len; i++)
+        if (!pair_match(&chooser, &g_array_index(matches, Match, i), error))
+            return FALSE;
+    return TRUE;
+}

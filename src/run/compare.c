@@ -1,0 +1,61 @@
+/* Searches the tables, as many at once as there are links. */
+#include "run/state.h"
+
+#include "model/error.h"
+
+typedef struct {
+    Run *run;
+    Link *link;
+    gint *next; /* the place of the next table that nobody has taken */
+    gboolean is_first;
+    GThread *thread;
+} Worker;
+
+static void compare_table(Run *run, Link *link, Outcome *outcome)
+{
+    GError *error = NULL;
+    gint64 start = g_get_monotonic_time();
+    outcome->compared =
+        link_open(link, &error) && search_table(outcome->pair, link, run->pool, &run->search,
+                                                run->spool, &outcome->tally, &error);
+    if (outcome->compared) {
+        g_info("compared \"%s\" in %.2f s", outcome->name,
+               (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC);
+        return;
+    }
+    error_prefix(&error, "table \"%s\"", outcome->name);
+    outcome_fail(outcome, error);
+}
+
+/* When the tables run out, the link goes back to the pool to help with a large one. */
+static gpointer worker_run(gpointer data)
+{
+    Worker *worker = data;
+    const GPtrArray *outcomes = worker->run->outcomes;
+    g_autoptr(GError) error = NULL;
+    if (!worker->is_first && !link_open(worker->link, &error))
+        g_info("going on with fewer connections: %s", error->message);
+    while (!error) {
+        guint place = (guint)g_atomic_int_add(worker->next, 1);
+        if (place >= outcomes->len)
+            break;
+        Outcome *outcome = outcomes->pdata[place];
+        if (outcome->pair && !outcome->error)
+            compare_table(worker->run, worker->link, outcome);
+    }
+    pool_give_back(worker->run->pool, worker->link);
+    return NULL;
+}
+
+void run_compare_tables(Run *run)
+{
+    gint next = 0;
+    guint count = MIN(run->settings->jobs, run->outcomes->len);
+    g_autofree Worker *workers = g_new(Worker, count);
+    for (guint i = 0; i < count; i++)
+        workers[i] = (Worker){run, pool_take(run->pool), &next, i == 0, NULL};
+    for (guint i = 0; i < count; i++)
+        workers[i].thread = g_thread_new("compare", worker_run, &workers[i]);
+    for (guint i = 0; i < count; i++)
+        g_thread_join(workers[i].thread);
+}

@@ -1,0 +1,122 @@
+#include "run/pattern.h"
+
+#include "model/error.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+#include <string.h>
+
+enum {
+    LONGEST_NAME = 4096,
+    LONGEST_MESSAGE = 256
+};
+
+typedef struct {
+    const char *option, *text;
+    pcre2_code *code;
+    const char *replacement;
+} Pattern;
+
+struct Patterns {
+    GArray *includes, *excludes, *renames;
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pcre2_match_data, pcre2_match_data_free)
+
+static gboolean fail(const Pattern *pattern, int code, GError **error)
+{
+    PCRE2_UCHAR message[LONGEST_MESSAGE];
+    pcre2_get_error_message(code, message, sizeof message);
+    return error_set(error, ERROR_USAGE, "%s \"%s\": %s", pattern->option, pattern->text, message);
+}
+
+static void pattern_clear(gpointer pattern)
+{
+    pcre2_code_free(((Pattern *)pattern)->code);
+}
+
+static GArray *compile_list(const char *option, const GPtrArray *texts, gboolean replaces,
+                            GError **error)
+{
+    g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(Pattern));
+    g_array_set_clear_func(list, pattern_clear);
+    for (guint i = 0; texts && i < texts->len; i++) {
+        const char *text = texts->pdata[i];
+        /* The last "=" ends the expression, which may have one of its own in (?=...). */
+        const char *end = replaces ? strrchr(text, '=') : text + strlen(text);
+        Pattern pattern = {option, text, NULL, replaces ? end + 1 : NULL};
+        int code = 0;
+        PCRE2_SIZE offset = 0;
+        pattern.code = pcre2_compile((PCRE2_SPTR)text, (PCRE2_SIZE)(end - text),
+                                     PCRE2_UTF | PCRE2_MATCH_INVALID_UTF, &code, &offset, NULL);
+        if (!pattern.code) {
+            fail(&pattern, code, error);
+            return NULL;
+        }
+        g_array_append_val(list, pattern);
+    }
+    return g_steal_pointer(&list);
+}
+
+Patterns *patterns_compile(const TableChoice *choice, GError **error)
+{
+    g_autoptr(Patterns) patterns = g_new0(Patterns, 1);
+    if (!(patterns->includes = compile_list("--include", choice->includes, FALSE, error)) ||
+        !(patterns->excludes = compile_list("--exclude", choice->excludes, FALSE, error)) ||
+        !(patterns->renames = compile_list("--rename", choice->renames, TRUE, error)))
+        return NULL;
+    return g_steal_pointer(&patterns);
+}
+
+void patterns_free(Patterns *patterns)
+{
+    g_clear_pointer(&patterns->includes, g_array_unref);
+    g_clear_pointer(&patterns->excludes, g_array_unref);
+    g_clear_pointer(&patterns->renames, g_array_unref);
+    g_free(patterns);
+}
+
+static gboolean match_any(const GArray *list, const char *name, gboolean *matched, GError **error)
+{
+    g_autoptr(pcre2_match_data) match = pcre2_match_data_create(1, NULL);
+    *matched = FALSE;
+    for (guint i = 0; i < list->len && !*matched; i++) {
+        const Pattern *pattern = &g_array_index(list, Pattern, i);
+        int result = pcre2_match(pattern->code, (PCRE2_SPTR)name, strlen(name), 0, 0, match, NULL);
+        if (result < 0 && result != PCRE2_ERROR_NOMATCH)
+            return fail(pattern, result, error);
+        *matched = result >= 0;
+    }
+    return TRUE;
+}
+
+gboolean patterns_admit(const Patterns *patterns, const char *name, gboolean *admitted,
+                        GError **error)
+{
+    gboolean included = FALSE;
+    gboolean excluded = FALSE;
+    if (!match_any(patterns->includes, name, &included, error) ||
+        !match_any(patterns->excludes, name, &excluded, error))
+        return FALSE;
+    *admitted = (included || patterns->includes->len == 0) && !excluded;
+    return TRUE;
+}
+
+char *patterns_rename(const Patterns *patterns, const char *name, GError **error)
+{
+    for (guint i = 0; i < patterns->renames->len; i++) {
+        const Pattern *pattern = &g_array_index(patterns->renames, Pattern, i);
+        PCRE2_UCHAR renamed[LONGEST_NAME];
+        PCRE2_SIZE size = sizeof renamed;
+        int result = pcre2_substitute(
+            pattern->code, (PCRE2_SPTR)name, strlen(name), 0, PCRE2_SUBSTITUTE_UNSET_EMPTY, NULL,
+            NULL, (PCRE2_SPTR)pattern->replacement, PCRE2_ZERO_TERMINATED, renamed, &size);
+        if (result < 0) {
+            fail(pattern, result, error);
+            return NULL;
+        }
+        if (result > 0)
+            return g_strdup((const char *)renamed);
+    }
+    return g_strdup(name);
+}

@@ -1,0 +1,17 @@
+/* The regular expressions that choose and rename tables. */
+#pragma once
+
+#include "run/settings.h"
+
+typedef struct Patterns Patterns;
+
+Patterns *patterns_compile(const TableChoice *choice, GError **error);
+void patterns_free(Patterns *patterns);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Patterns, patterns_free)
+
+/* Whether some --include matches, if there is any, and no --exclude does. */
+gboolean patterns_admit(const Patterns *patterns, const char *name, gboolean *admitted,
+                        GError **error);
+
+/* The name after the first --rename that matches it, if one does. */
+char *patterns_rename(const Patterns *patterns, const char *name, GError **error);

@@ -1,0 +1,96 @@
+#include "run/run.h"
+
+#include "model/error.h"
+#include "run/state.h"
+
+#include <sys/stat.h>
+
+static void run_release(Run *run)
+{
+    g_clear_pointer(&run->pool, pool_free);
+    g_clear_pointer(&run->spool, spool_free);
+    g_ptr_array_unref(run->outcomes);
+    FOR_EACH_SIDE (side) {
+        g_clear_pointer(&run->catalogs[side], catalog_free);
+        server_release(&run->servers[side]);
+        g_clear_pointer(&run->endpoints[side], endpoint_free);
+    }
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_release)
+
+static gboolean read_endpoints(Run *run, GError **error)
+{
+    FOR_EACH_SIDE (side) {
+        run->endpoints[side] =
+            endpoint_parse(run->settings->endpoints[side], run->endpoints[SOURCE], error);
+        if (!run->endpoints[side])
+            return error_prefix(error, "cannot read the %s", side_name(side));
+        run->servers[side] = (Server){.side = side, .endpoint = run->endpoints[side]};
+    }
+    return TRUE;
+}
+
+static gboolean is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+/* This comes before the search, so that a wrong path does not waste one. */
+static gboolean open_script(const Run *run, Output **output, GError **error)
+{
+    const char *path = run->settings->script_path;
+    if (run->settings->command != COMMAND_PLAN)
+        return TRUE;
+    FOR_EACH_SIDE (side)
+        if (is_same_file(path, run->endpoints[side]->address))
+            return error_set(error, ERROR_USAGE, "the script would replace the %s, \"%s\"",
+                             side_name(side), path);
+    *output = output_open(path, error);
+    return *output != NULL;
+}
+
+static gboolean prepare(Run *run, GError **error)
+{
+    run->pool = pool_new(run->servers, run->settings->jobs);
+    Link *link = pool_take(run->pool);
+    gboolean chosen = link_open(link, error) && run_choose_tables(run, link, error);
+    pool_give_back(run->pool, link);
+    return chosen && fingerprint_make_salt(&run->search.salt, error) &&
+           (run->spool = spool_new(error));
+}
+
+static Status worst_status(const GPtrArray *outcomes)
+{
+    Status worst = STATUS_EQUAL;
+    for (guint i = 0; i < outcomes->len; i++) {
+        Status status = verdict_status(outcome_verdict(outcomes->pdata[i]));
+        worst = MAX(worst, status);
+    }
+    return worst;
+}
+
+Status run_command(const Settings *settings, GError **error)
+{
+    g_auto(Run) run = {
+        .settings = settings,
+        .search = settings->search,
+        .outcomes = g_ptr_array_new_with_free_func(outcome_free),
+    };
+    g_autoptr(Output) script = NULL;
+    if (!read_endpoints(&run, error) || !open_script(&run, &script, error) || !prepare(&run, error))
+        return STATUS_TROUBLE;
+
+    run_compare_tables(&run);
+    gboolean mended = TRUE;
+    if (settings->command == COMMAND_PLAN)
+        mended = run_write_script(&run, script, error);
+    else if (settings->command == COMMAND_APPLY)
+        mended = run_apply_changes(&run, error);
+
+    /* What was committed is reported whatever happened next. */
+    gboolean reported = run_report(&run, mended ? error : NULL);
+    return mended && reported ? worst_status(run.outcomes) : STATUS_TROUBLE;
+}

@@ -1,0 +1,36 @@
+/* What the user has asked for. */
+#pragma once
+
+#include "diff/pairing.h"
+#include "diff/search.h"
+#include "report/report.h"
+
+typedef enum {
+    COMMAND_DIFF,
+    COMMAND_PLAN,
+    COMMAND_APPLY
+} Command;
+
+/* The lists hold strings, and may be NULL. */
+typedef struct {
+    GPtrArray *tables; /* "NAME" or "NAME=TARGET_NAME" */
+    GPtrArray *includes, *excludes;
+    GPtrArray *renames; /* "PATTERN=REPLACEMENT" */
+} TableChoice;
+
+typedef struct {
+    Command command;
+    const char *endpoints[SIDES];
+
+    TableChoice choice;
+    PairingOptions pairing;
+    SearchOptions search;
+    guint jobs;
+
+    guint chunk_rows;
+    const char *script_path; /* NULL for the standard output */
+
+    const ReportFormat *format;
+    gboolean summary_only;
+    int verbosity; /* below zero there is no report */
+} Settings;

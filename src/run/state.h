@@ -1,0 +1,27 @@
+/* What the stages of a run share. */
+#pragma once
+
+#include "db/catalog.h"
+#include "repair/output.h"
+#include "run/settings.h"
+
+typedef struct {
+    const Settings *settings;
+    SearchOptions search; /* those of the settings, with this run's salt */
+
+    Endpoint *endpoints[SIDES];
+    Server servers[SIDES];
+    Pool *pool;
+    Catalog *catalogs[SIDES];
+
+    GPtrArray *outcomes; /* one for each chosen table; a pair's id is its place here */
+    Spool *spool;
+} Run;
+
+/* The stages, in order. Each fails only for trouble that ends the whole run; a table's own goes
+ * into its Outcome. */
+gboolean run_choose_tables(Run *run, Link *link, GError **error);
+void run_compare_tables(Run *run);
+gboolean run_write_script(Run *run, Output *output, GError **error);
+gboolean run_apply_changes(Run *run, GError **error);
+gboolean run_report(const Run *run, GError **error);

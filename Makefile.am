@@ -8,6 +8,7 @@ dist_man_MANS = man/tablemend.1
 
 # Each folder of src/ lists its files in its own sources.am. All but cli/ go into a library, which
 # the unit tests use too.
+ARFLAGS = cr
 noinst_LIBRARIES = libtablemend.a
 libtablemend_a_SOURCES =
 include src/model/sources.am
@@ -16,6 +17,7 @@ include src/db/sources.am
 include src/diff/sources.am
 include src/plan/sources.am
 include src/repair/sources.am
+include src/repair/probe/sources.am
 include src/report/sources.am
 include src/run/sources.am
 include src/cli/sources.am

@@ -97,6 +97,15 @@ static gboolean read_limit(const Option *option, const char *value, gpointer fie
            fail(option, value, "a number of rows or a percentage, above zero", error);
 }
 
+static gboolean read_max_deletes(const Option *option, const char *value, gpointer field,
+                                 GError **error)
+{
+    GuardOptions *guards = field;
+    guards->has_max_deletes = TRUE;
+    return amount_parse(&guards->max_deletes, g_str_equal(value, "all") ? "100%" : value) ||
+           fail(option, value, "a number of rows, a percentage or \"all\"", error);
+}
+
 static gboolean read_tolerance(const Option *option, const char *value, gpointer field,
                                GError **error)
 {
@@ -205,12 +214,24 @@ const Option options[] = {
      ALL, INTO(read_number, search.bisection.factor), .least = 2, .most = G_MAXUINT},
     {"bisection-threshold", 0, "N", "fetch ranges of at most N rows",
      ALL, INTO(read_number, search.bisection.threshold), .least = 2, .most = G_MAXUINT},
+    {"checkpoint", 0, "FILE", "save the search's progress, and resume from it",
+     ALL, INTO(read_text, checkpoint_path)},
 
     HEADING("Repairing"),
     {"output", 'o', "FILE", "plan: write the script here, not to stdout",
      PLAN, INTO(read_output, script_path)},
     {"chunk-size", 0, "N", "rows in one transaction (default 1000)",
      ALL, INTO(read_number, chunk_rows), .least = 1, .most = G_MAXUINT},
+    {"max-deletes", 0, "N|P%|all", "the most rows that a table may lose",
+     ALL, INTO(read_max_deletes, guards)},
+    {"triggers", 0, "refuse|fire|skip", "what to do about the target's triggers",
+     ALL, INTO(read_choice, guards.triggers)},
+    {"cascade", 0, NULL, "let foreign keys change rows outside the plan",
+     ALL, INTO(read_flag, guards.cascade)},
+    {"undo", 0, "DIR", "write scripts that reverse each chunk",
+     PLAN | APPLY, INTO(read_text, undo_directory)},
+    {"backup-as", 0, "NAME", "first copy the target table to a new one",
+     PLAN | APPLY, INTO(read_text, backup_name)},
 
     HEADING("Reporting"),
     {"format", 0, "text|jsonl", "report for people, or as JSON Lines",

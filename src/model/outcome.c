@@ -4,6 +4,7 @@ Outcome *outcome_new(const char *name)
 {
     Outcome *outcome = g_new0(Outcome, 1);
     outcome->name = g_strdup(name);
+    outcome->errors = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
     return outcome;
 }
 
@@ -12,23 +13,20 @@ void outcome_free(gpointer data)
     Outcome *outcome = data;
     g_free(outcome->name);
     g_clear_pointer(&outcome->pair, table_pair_free);
-    g_clear_error(&outcome->error);
+    g_ptr_array_unref(outcome->errors);
     g_free(outcome);
 }
 
 void outcome_fail(Outcome *outcome, GError *error)
 {
-    if (outcome->error)
-        g_error_free(error);
-    else
-        outcome->error = error;
+    g_ptr_array_add(outcome->errors, error);
 }
 
 Verdict outcome_verdict(const Outcome *outcome)
 {
     if (outcome->missing)
         return VERDICT_MISSING;
-    if (outcome->error || !outcome->compared)
+    if (outcome_has_failed(outcome) || !outcome->compared)
         return VERDICT_FAILED;
     if (outcome->unsettled > 0)
         return VERDICT_UNSETTLED;

@@ -30,14 +30,19 @@ typedef struct {
     guint64 applied;   /* rows whose change is committed */
     guint64 unsettled; /* rows that still differed when `apply` gave up on them */
 
-    GError *error;
+    GPtrArray *errors; /* GError */
 } Outcome;
 
 Outcome *outcome_new(const char *name);
 void outcome_free(gpointer outcome);
 
-/* Takes the error. The first one stays. */
+/* Takes the error. */
 void outcome_fail(Outcome *outcome, GError *error);
+
+static inline gboolean outcome_has_failed(const Outcome *outcome)
+{
+    return outcome->errors->len > 0;
+}
 
 /* Nothing is equal until it has been shown to be. */
 Verdict outcome_verdict(const Outcome *outcome);

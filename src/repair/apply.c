@@ -26,7 +26,7 @@ static Outcome *outcome_of(const Applier *applier, const Change *change)
 static gboolean touches_failed_table(const Applier *applier, const StepGroup *group)
 {
     for (guint i = 0; i < group->changes->len; i++)
-        if (outcome_of(applier, group->changes->pdata[i])->error)
+        if (outcome_has_failed(outcome_of(applier, group->changes->pdata[i])))
             return TRUE;
     return FALSE;
 }
@@ -107,7 +107,7 @@ static gboolean set_aside(const Applier *applier, Plan *plan, const StepGroup *g
         const Change *change = group->changes->pdata[i];
         Outcome *outcome = outcome_of(applier, change);
         gboolean added = FALSE;
-        if (outcome->error)
+        if (outcome_has_failed(outcome))
             continue;
         change_identify(change, identity);
         outcome->unsettled += change->copies;

@@ -90,8 +90,9 @@ static void jsonl_table(const Outcome *outcome, GString *out)
         set_count(line, "left_out", tally_left_out(tally));
     if (outcome->applied > 0)
         set_count(line, "committed", outcome->applied);
-    if (outcome->error)
-        json_object_set_new(line, "error", json_of_text(outcome->error->message));
+    if (outcome_has_failed(outcome))
+        json_object_set_new(line, "error",
+                            json_of_text(((const GError *)outcome->errors->pdata[0])->message));
     append_line(line, out);
 }
 

@@ -15,7 +15,7 @@ static GPtrArray *sound_pairs(const Run *run)
     GPtrArray *pairs = g_ptr_array_new();
     for (guint i = 0; i < run->outcomes->len; i++) {
         const Outcome *outcome = run->outcomes->pdata[i];
-        if (outcome->compared && !outcome->error)
+        if (outcome->compared && !outcome_has_failed(outcome))
             g_ptr_array_add(pairs, outcome->pair);
     }
     return pairs;
@@ -68,10 +68,10 @@ static Spool *apply_round(Run *run, Link *link, Spool *spool, gboolean *settled,
     *settled = TRUE;
     for (guint i = 0; i < run->outcomes->len; i++) {
         Outcome *outcome = run->outcomes->pdata[i];
-        if (outcome->unsettled > 0 && !outcome->error)
+        if (outcome->unsettled > 0 && !outcome_has_failed(outcome))
             look_again(run, link, outcome, set_aside, next);
         outcome->repaired = TRUE;
-        *settled &= outcome->unsettled == 0 || outcome->error;
+        *settled &= outcome->unsettled == 0 || outcome_has_failed(outcome);
     }
     return g_steal_pointer(&next);
 }

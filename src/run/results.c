@@ -30,8 +30,8 @@ gboolean run_report(const Run *run, GError **error)
     g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; i < run->outcomes->len; i++) {
         const Outcome *outcome = run->outcomes->pdata[i];
-        if (outcome->error)
-            message_show_error(outcome->error);
+        for (guint e = 0; e < outcome->errors->len; e++)
+            message_show_error(outcome->errors->pdata[e]);
         if (settings->verbosity < 0)
             continue;
         if (outcome->compared && !settings->summary_only && tally_total(&outcome->tally) > 0 &&

@@ -3,6 +3,7 @@
 
 #include "diff/pairing.h"
 #include "diff/search.h"
+#include "repair/guard.h"
 #include "report/report.h"
 
 typedef enum {
@@ -26,8 +27,11 @@ typedef struct {
     PairingOptions pairing;
     SearchOptions search;
     guint jobs;
+    const char *checkpoint_path;
 
     guint chunk_rows;
+    GuardOptions guards;
+    const char *undo_directory, *backup_name;
     const char *script_path; /* NULL for the standard output */
 
     const ReportFormat *format;

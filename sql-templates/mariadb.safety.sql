@@ -1,0 +1,1 @@
+-- What the guards ask, and the statements around a repair.

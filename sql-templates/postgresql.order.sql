@@ -1,0 +1,1 @@
+-- The constraints that order a repair, and the questions that the probe asks about them.

@@ -1,0 +1,17 @@
+/* What the user allows a repair to do. */
+#pragma once
+
+#include "model/amount.h"
+
+typedef enum {
+    TRIGGERS_REFUSE,
+    TRIGGERS_FIRE,
+    TRIGGERS_SKIP
+} TriggerPolicy;
+
+typedef struct {
+    gboolean has_max_deletes;
+    Amount max_deletes;
+    TriggerPolicy triggers;
+    gboolean cascade;
+} GuardOptions;

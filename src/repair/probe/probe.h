@@ -1,0 +1,17 @@
+/* Asks the target how the changes depend on each other, and plans them accordingly. */
+#pragma once
+
+#include "db/link.h"
+#include "model/outcome.h"
+#include "plan/plan.h"
+
+typedef struct {
+    gboolean cascade;   /* foreign keys may change rows that are outside the plan */
+    gboolean warn_only; /* such a change is a warning, not a refusal */
+    gboolean no_delete; /* not even a row that is inserted again may be deleted */
+} ProbeOptions;
+
+/* Plans the changes of the tables in `outcomes` that have been compared and have not failed. A
+ * table for which there is no safe order fails there. */
+Plan *probe_and_plan(Connection *target, Spool *spool, const GPtrArray *outcomes,
+                     const ProbeOptions *options, GError **error);

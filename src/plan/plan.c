@@ -43,6 +43,18 @@ void plan_free(Plan *plan)
     g_free(plan);
 }
 
+gboolean plan_uses(const Plan *plan, const TablePair *pair, ChangeKind kind)
+{
+    g_autoptr(SpoolReader) reader = spool_reader_new(plan->spool, pair, (int)kind, NULL);
+    g_autoptr(Change) change = NULL;
+    return !reader || !spool_reader_next(reader, &change, NULL) || change;
+}
+
+gboolean plan_cascades(G_GNUC_UNUSED const Plan *plan)
+{
+    return FALSE;
+}
+
 static gboolean next_change(Plan *plan, Change **change, GError **error)
 {
     *change = NULL;

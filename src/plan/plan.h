@@ -14,6 +14,12 @@ Plan *plan_new(Spool *spool, const GPtrArray *pairs);
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 
+/* Whether any step of that kind touches the table, be it only to park or to insert a row again. */
+gboolean plan_uses(const Plan *plan, const TablePair *pair, ChangeKind kind);
+
+/* Whether the actions of foreign keys will change rows. */
+gboolean plan_cascades(const Plan *plan);
+
 /* Gives the next chunk, a new array of StepGroups that may be one transaction, or NULL at the end.
  * It has about `rows` rows, or fewer if they are large, and ends where the table changes. */
 gboolean plan_next_chunk(Plan *plan, guint rows, GPtrArray **chunk, GError **error);

@@ -1,4 +1,5 @@
 #include "cli/parse.h"
+#include "cli/signals.h"
 #include "config.h"
 #include "report/message.h"
 #include "run/run.h"
@@ -23,6 +24,7 @@ static Status dispatch(int count, char **words, GError **error)
         return print(PACKAGE_STRING "\n", error);
 
     message_set_verbosity(arguments.settings.verbosity);
+    signals_watch();
     return run_command(&arguments.settings, error);
 }
 

@@ -1,5 +1,6 @@
 #include "db/connection.h"
 
+#include "db/interrupt.h"
 #include "model/error.h"
 
 #include <string.h>
@@ -22,14 +23,20 @@ gboolean connection_run(Connection *connection, const Request *request, GError *
 
     g_autoptr(GError) failure = NULL;
     gint64 start = g_get_monotonic_time();
-    if (server->endpoint->driver->run(connection->session, request, &failure)) {
-        gint64 elapsed = g_get_monotonic_time() - start;
+    interrupt_watch(connection);
+    gboolean succeeded = interrupt_check(&failure) &&
+                         server->endpoint->driver->run(connection->session, request, &failure);
+    interrupt_unwatch(connection);
+    gint64 elapsed = g_get_monotonic_time() - start;
+    if (succeeded)
         connection->latency = MIN(connection->latency, elapsed);
-        return TRUE;
-    }
-    if (error_is(failure, ERROR_CONNECTION))
+    else if (error_is(failure, ERROR_CONNECTION))
         connection_close(connection);
-    return error_move(error, &failure);
+
+    /* A cancelled query can seem to succeed, with rows missing. A COMMIT that succeeds has. */
+    if (succeeded && !request->on_row)
+        return TRUE;
+    return interrupt_check(error) && (succeeded || error_move(error, &failure));
 }
 
 gboolean connection_query(Connection *connection, const char *sql, RowFunc on_row, gpointer data,
@@ -106,6 +113,8 @@ gboolean connection_open(Connection *connection, GError **error)
     Server *server = connection->server;
     if (connection->session)
         return TRUE;
+    if (!interrupt_check(error))
+        return FALSE;
     connection->latency = G_MAXINT64;
     connection->session =
         server->endpoint->driver->open(server->endpoint, connection->writable, error);

@@ -29,6 +29,9 @@ struct Driver {
      * ERROR_CONNECTION if, and only if, the session is of no more use. */
     gboolean (*run)(gpointer session, const Request *request, GError **error);
 
+    /* Asks the server to stop the request that another thread is running. It may do nothing. */
+    void (*cancel)(gpointer session, const Endpoint *endpoint);
+
     /* Disconnects, which rolls back an open transaction. */
     void (*close)(gpointer session);
 };

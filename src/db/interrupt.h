@@ -2,10 +2,14 @@
  * ERROR_INTERRUPTED. Closing a connection then rolls back its transaction. */
 #pragma once
 
-#include <glib.h>
+#include "db/connection.h"
 
-/* Any thread may call these, but no signal handler. */
+/* Returns once no query is running. Any thread may call it, but no signal handler. */
 void interrupt_raise(void);
 
 /* FALSE, with the error, once it has been raised. For long work that asks no server. */
 gboolean interrupt_check(GError **error);
+
+/* A connection can be cancelled between these two calls. */
+void interrupt_watch(Connection *connection);
+void interrupt_unwatch(Connection *connection);

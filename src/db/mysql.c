@@ -229,6 +229,17 @@ static gboolean mysql_driver_run(gpointer session, const Request *request, GErro
     }
 }
 
+/* The protocol has no message for this: it takes a second connection. */
+static void mysql_driver_cancel(gpointer session, const Endpoint *endpoint)
+{
+    MYSQL *other = mysql_driver_open(endpoint, FALSE, NULL);
+    if (!other)
+        return;
+    g_autofree char *sql = g_strdup_printf("KILL QUERY %lu", mysql_thread_id(session));
+    mysql_query(other, sql);
+    mysql_close(other);
+}
+
 static void mysql_driver_close(gpointer session)
 {
     mysql_close(session);
@@ -238,5 +249,6 @@ const Driver mysql_driver = {
     .open = mysql_driver_open,
     .dialect = mysql_driver_dialect,
     .run = mysql_driver_run,
+    .cancel = mysql_driver_cancel,
     .close = mysql_driver_close,
 };

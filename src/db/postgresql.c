@@ -157,6 +157,15 @@ static gboolean postgresql_run(gpointer session, const Request *request, GError 
     return !failure || error_move(error, &failure);
 }
 
+static void postgresql_cancel(gpointer session, G_GNUC_UNUSED const Endpoint *endpoint)
+{
+    char message[256];
+    PGcancel *request = PQgetCancel(session);
+    if (request)
+        PQcancel(request, message, sizeof message);
+    PQfreeCancel(request);
+}
+
 static void postgresql_close(gpointer session)
 {
     PQfinish(session);
@@ -166,5 +175,6 @@ const Driver postgresql_driver = {
     .open = postgresql_open,
     .dialect = postgresql_dialect,
     .run = postgresql_run,
+    .cancel = postgresql_cancel,
     .close = postgresql_close,
 };

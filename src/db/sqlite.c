@@ -1,6 +1,7 @@
 /* SQLite, in this process. */
 #include "db/driver.h"
 
+#include "db/interrupt.h"
 #include "db/sqlite-functions.h"
 #include "model/error.h"
 #include "model/number.h"
@@ -10,7 +11,8 @@
 #include <sys/stat.h>
 
 enum {
-    LOCK_WAIT_MILLISECONDS = 10000
+    LOCK_TRIES = 1000,
+    LOCK_PAUSE_MICROSECONDS = 10000
 };
 
 static gboolean fail(sqlite3 *session, GError **error)
@@ -34,13 +36,20 @@ static gboolean fail(sqlite3 *session, GError **error)
     return error_set(error, code, "%s", sqlite3_errmsg(session));
 }
 
+/* SQLite's own wait cannot be interrupted. */
+static int wait_for_lock(G_GNUC_UNUSED void *data, int tries)
+{
+    g_usleep(LOCK_PAUSE_MICROSECONDS);
+    return tries < LOCK_TRIES && interrupt_check(NULL);
+}
+
 /* Opens the file and reads from it, which is when SQLite finds out whether it is a database. */
 static int open_file(const char *path, int flags, sqlite3 **session)
 {
     int status = sqlite3_open_v2(path, session, flags | SQLITE_OPEN_NOMUTEX, NULL);
     if (status != SQLITE_OK)
         return status;
-    sqlite3_busy_timeout(*session, LOCK_WAIT_MILLISECONDS);
+    sqlite3_busy_handler(*session, wait_for_lock, NULL);
     sqlite3_exec(*session, "PRAGMA schema_version", NULL, NULL, NULL);
     return sqlite3_extended_errcode(*session);
 }
@@ -157,6 +166,11 @@ static gboolean sqlite_run(gpointer session, const Request *request, GError **er
     return TRUE;
 }
 
+static void sqlite_cancel(gpointer session, G_GNUC_UNUSED const Endpoint *endpoint)
+{
+    sqlite3_interrupt(session);
+}
+
 static void sqlite_close(gpointer session)
 {
     sqlite3_close(session);
@@ -166,5 +180,6 @@ const Driver sqlite_driver = {
     .open = sqlite_open,
     .dialect = sqlite_dialect,
     .run = sqlite_run,
+    .cancel = sqlite_cancel,
     .close = sqlite_close,
 };

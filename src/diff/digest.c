@@ -2,6 +2,7 @@
 
 #include "model/error.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #define SUM_MASK ((G_GUINT64_CONSTANT(1) << 60) - 1)
@@ -15,6 +16,11 @@ typedef struct {
 typedef struct {
     GArray *digests;
     guint combined;
+
+    /* The first scan of a whole table keeps its sums in the checkpoint. */
+    const Region *region;
+    Side side;
+    Bookmark bookmark;
 } Sums;
 
 void digests_release(Digests *digests)
@@ -45,18 +51,17 @@ static void sums_combine(Sums *sums)
     sums->combined = kept;
 }
 
-/* A row is any number of "segment rows sum", the sum in hex, or NULL for none. */
-static gboolean take_digests(Value *cells, G_GNUC_UNUSED guint count, gpointer data, GError **error)
+/* The text is any number of "segment rows sum", the sum in hex. */
+static gboolean sums_add(Sums *sums, const char *text, GError **error)
 {
-    Sums *sums = data;
-    for (const char *at = cells[0].data; *at; at += *at == ' ') {
+    for (const char *at = text; *at; at += *at == ' ') {
         char *ends[3];
         Digest digest;
         digest.segment = strtoll(at, &ends[0], 10);
         digest.rows = strtoull(ends[0], &ends[1], 10);
         digest.sum = strtoull(ends[1], &ends[2], 16);
         if (ends[0] == at || ends[1] == ends[0] || ends[2] == ends[1])
-            return error_set(error, ERROR_QUERY, "the server sent a malformed digest");
+            return error_set(error, ERROR_QUERY, "a digest is malformed");
         g_array_append_val(sums->digests, digest);
         at = ends[2];
     }
@@ -65,23 +70,107 @@ static gboolean take_digests(Value *cells, G_GNUC_UNUSED guint count, gpointer d
     return TRUE;
 }
 
+static gboolean take_digests(Value *cells, G_GNUC_UNUSED guint count, gpointer sums, GError **error)
+{
+    return sums_add(sums, cells[0].data, error);
+}
+
+/* Checkpoints */
+
+static gboolean save_sums(const Chunk *chunk, gpointer data, GError **error)
+{
+    Sums *sums = data;
+    Bookmark *bookmark = &sums->bookmark;
+    if (chunk->is_last)
+        return TRUE;
+    sums_combine(sums);
+    g_string_truncate(bookmark->digests, 0);
+    for (guint i = 0; i < sums->digests->len; i++) {
+        const Digest *digest = &g_array_index(sums->digests, Digest, i);
+        g_string_append_printf(bookmark->digests, "%" PRId64 " %" PRIu64 " %" PRIx64 " ",
+                               digest->segment, digest->rows, digest->sum);
+    }
+    g_ptr_array_add(bookmark->bounds, row_copy(chunk->end[sums->side]));
+    const Bookmark *bookmarks[SIDES] = {NULL, NULL};
+    bookmarks[sums->side] = bookmark;
+    return checkpoint_put(sums->region->checkpoint, sums->region->pair, bookmarks, error);
+}
+
+/* Sums add only to sums of the same hash, which another release or server may not choose. */
+static gboolean load_bookmark(Sums *sums, GError **error)
+{
+    const Region *region = sums->region;
+    g_autofree char *expressions = g_strconcat(region->fingerprint->hash[sums->side],
+                                               region->fingerprint->spread[sums->side], NULL);
+    g_autofree char *recipe = g_compute_checksum_for_string(G_CHECKSUM_SHA256, expressions, -1);
+    if (!checkpoint_get(region->checkpoint, region->pair, sums->side, &sums->bookmark, error))
+        return FALSE;
+    if (!g_str_equal(sums->bookmark.recipe->str, recipe) || sums->bookmark.modulus <= 0)
+        g_ptr_array_set_size(sums->bookmark.bounds, 0);
+    g_string_assign(sums->bookmark.recipe, recipe);
+    return TRUE;
+}
+
+/* Takes up what an earlier run has summed, and with it that run's buckets. */
+static gboolean resume(Sums sums[SIDES], Region *region, const Link *link, Grid *grid,
+                       GError **error)
+{
+    FOR_EACH_SIDE (side) {
+        if (!load_bookmark(&sums[side], error))
+            return FALSE;
+        if (sums[side].bookmark.bounds->len > 0)
+            grid->size = sums[side].bookmark.modulus;
+    }
+    FOR_EACH_SIDE (side) {
+        Bookmark *bookmark = &sums[side].bookmark;
+        if (bookmark->modulus != grid->size)
+            g_ptr_array_set_size(bookmark->bounds, 0);
+        bookmark->modulus = grid->size;
+        for (guint i = 0; i < bookmark->bounds->len; i++)
+            g_ptr_array_add(region->chunks[side], walk_repeat(region->walks[side], link, side,
+                                                              bookmark->bounds->pdata[i]));
+        if (bookmark->bounds->len > 0 && !sums_add(&sums[side], bookmark->digests->str, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Comparing */
+
 typedef struct {
     Region *region;
     const Focus *focus;
-    Grid grid;
+    const Grid *grid;
     Link *link;
+    gboolean is_saved;
     Sums sums[SIDES];
 } Collection;
+
+static void collection_release(Collection *collection)
+{
+    FOR_EACH_SIDE (side) {
+        g_array_unref(collection->sums[side].digests);
+        bookmark_release(&collection->sums[side].bookmark);
+    }
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Collection, collection_release)
 
 static gboolean collect_side(G_GNUC_UNUSED Connection *connection, Side side, gpointer data,
                              GError **error)
 {
     Collection *collection = data;
-    Reading reading = {&collection->grid, NULL, take_digests, &collection->sums[side]};
+    Sums *sums = &collection->sums[side];
+    Reading reading = {
+        .grid = collection->grid,
+        .on_row = take_digests,
+        .data = sums,
+        .skipped = sums->bookmark.bounds->len,
+        .on_chunk = collection->is_saved ? save_sums : NULL,
+    };
     if (!region_read(collection->region, collection->focus, collection->link, side, &reading,
                      error))
         return FALSE;
-    sums_combine(&collection->sums[side]);
+    sums_combine(sums);
     return TRUE;
 }
 
@@ -114,11 +203,22 @@ static void find_unequal(const Sums sums[SIDES], Digests *result)
 gboolean digests_compare(Digests *digests, Region *region, const Focus *focus, Grid grid,
                          Link *link, GError **error)
 {
-    g_autoptr(GArray) source = g_array_new(FALSE, FALSE, sizeof(Digest));
-    g_autoptr(GArray) target = g_array_new(FALSE, FALSE, sizeof(Digest));
-    Collection collection = {region, focus, grid, link, {{source, 0}, {target, 0}}};
     *digests = (Digests){.unequal = {grid, g_array_new(FALSE, FALSE, sizeof(gint64))}};
-    if (!link_both(link, collect_side, &collection, error))
+    g_auto(Collection) collection = {
+        .region = region,
+        .focus = focus,
+        .grid = &digests->unequal.grid,
+        .link = link,
+        .is_saved = region->checkpoint && !region->chunk && !focus->segments,
+    };
+    FOR_EACH_SIDE (side) {
+        collection.sums[side] = (Sums){
+            .digests = g_array_new(FALSE, FALSE, sizeof(Digest)), .region = region, .side = side};
+        bookmark_init(&collection.sums[side].bookmark);
+    }
+    if ((collection.is_saved &&
+         !resume(collection.sums, region, link, &digests->unequal.grid, error)) ||
+        !link_both(link, collect_side, &collection, error))
         return FALSE;
     find_unequal(collection.sums, digests);
     return TRUE;

@@ -4,6 +4,7 @@
 
 void findings_release(Findings *findings)
 {
+    g_clear_pointer(&findings->left_out, spool_free);
     g_mutex_clear(&findings->lock);
 }
 
@@ -12,32 +13,56 @@ static guint64 room_left(const Findings *findings)
     return findings->limit > 0 ? findings->limit - findings->spooled : G_MAXUINT64;
 }
 
+static gboolean note_suspect(const Findings *findings, const Change *change, GError **error)
+{
+    const Value *keys[SIDES];
+    change_view_rows(change, keys);
+    return !findings->checkpoint ||
+           checkpoint_add_suspect(findings->checkpoint, change->pair, keys, error);
+}
+
+static gboolean leave_out(Findings *findings, const Change *change, const GString *identity,
+                          GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&findings->lock);
+    gboolean is_new = FALSE;
+    if ((!findings->left_out && !(findings->left_out = spool_new(error))) ||
+        !spool_add(findings->left_out, &(Change){.pair = change->pair}, identity, &is_new, error))
+        return FALSE;
+    findings->tally.changes[change->kind] += is_new ? change->copies : 0;
+    findings->tally.is_left_out[change->kind] = TRUE;
+    return note_suspect(findings, change, error);
+}
+
 gboolean findings_add(Findings *findings, Change *change, const GString *identity, GError **error)
 {
-    gboolean wanted = !findings->leave_out[change->kind];
+    if (findings->leave_out[change->kind])
+        return leave_out(findings, change, identity, error);
     g_autoptr(GError) unstorable = NULL;
-    if (wanted && findings->for_repair && change_expect(change, &unstorable))
-        g_clear_pointer(&change->expected, row_free);
+    if (findings->for_repair)
+        change_expect(change, &unstorable);
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&findings->lock);
     Change kept = *change;
-    gboolean counts = TRUE;
-    if (wanted) {
-        kept.copies = MIN(change->copies, room_left(findings));
-        findings->tally.partial |= kept.copies < change->copies;
-        if (kept.copies == 0)
-            return TRUE;
-        if (unstorable)
-            return error_move(error, &unstorable);
-        if (!spool_add(findings->spool, &kept, identity, &counts, error))
-            return FALSE;
-    }
-    if (counts) {
-        findings->tally.changes[kept.kind] += kept.copies;
-        findings->tally.is_left_out[kept.kind] = !wanted;
-        findings->spooled += wanted ? kept.copies : 0;
-    }
-    return TRUE;
+    kept.copies = MIN(change->copies, room_left(findings));
+    findings->tally.partial |= kept.copies < change->copies;
+    if (kept.copies == 0)
+        return TRUE;
+    if (unstorable)
+        return error_move(error, &unstorable);
+
+    gboolean is_new = FALSE;
+    if (!spool_add(findings->spool, &kept, identity, &is_new, error))
+        return FALSE;
+    findings->tally.changes[kept.kind] += is_new ? kept.copies : 0;
+    findings->spooled += is_new ? kept.copies : 0;
+    return note_suspect(findings, change, error);
+}
+
+gboolean findings_are_partial(Findings *findings)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&findings->lock);
+    return findings->tally.partial;
 }
 
 void findings_count_rows(Findings *findings, const guint64 rows[SIDES])

@@ -2,6 +2,7 @@
  * wanted. */
 #pragma once
 
+#include "model/checkpoint.h"
 #include "model/spool.h"
 
 typedef struct {
@@ -10,12 +11,15 @@ typedef struct {
     guint64 limit;             /* the most rows to spool; 0 for all */
     gboolean for_repair;       /* a value that the target cannot hold is an error */
 
+    Checkpoint *checkpoint; /* if not NULL, gets the key of every change */
+
     GMutex lock; /* over what follows */
     Tally tally;
     guint64 spooled;
+    Spool *left_out; /* only so that a key that is found twice counts once */
 } Findings;
 
-/* The caller sets the first four fields, and zeroes the rest. */
+/* The caller sets the fields above the lock, and zeroes the rest. */
 void findings_release(Findings *findings);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Findings, findings_release)
 
@@ -23,6 +27,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Findings, findings_release)
 gboolean findings_add(Findings *findings, Change *change, const GString *identity, GError **error);
 
 void findings_count_rows(Findings *findings, const guint64 rows[SIDES]);
+
+gboolean findings_are_partial(Findings *findings);
 
 /* Call this before work that could find more. If the limit is reached, it marks the tally as
  * partial and returns TRUE. */

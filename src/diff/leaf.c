@@ -51,7 +51,7 @@ static gboolean read_side(Connection *connection, Side side, gpointer data, GErr
         ", ", columns, intake.hashes_only ? leaf->region->fingerprint->hash[side] : NULL, NULL);
     leaf->rows[side] = 0;
     return region_read(leaf->region, leaf->focus, leaf->link, side,
-                       &(Reading){NULL, list, take_row, &intake}, error);
+                       &(Reading){.list = list, .on_row = take_row, .data = &intake}, error);
 }
 
 static gboolean doubt_row(const GString *identity, const Value *const rows[SIDES],
@@ -79,8 +79,7 @@ gboolean leaf_compare_rows(Leaf *leaf, GError **error)
         !decide_join(pair, &join, &decision, error))
         return FALSE;
     leaf->differing = decision.differing;
-    gboolean lost = FALSE;
-    return suspects_confirm(doubts, leaf->link, leaf->findings, &lost, error);
+    return suspects_confirm(doubts, leaf->link, leaf->findings, NULL, error);
 }
 
 static gboolean nominate(Leaf *leaf, Suspects *suspects, GError **error)

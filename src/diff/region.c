@@ -162,9 +162,10 @@ static gboolean read_chunk(const Reader *reader, const Chunk *chunk, GError **er
 /* The first reading sets the bounds, by its own pace. Later ones use them again. */
 static gboolean read_own_chunks(const Reader *reader, Link *link, GError **error)
 {
+    const Reading *reading = reader->reading;
     Walk *walk = reader->region->walks[reader->side];
     GPtrArray *chunks = reader->region->chunks[reader->side];
-    for (guint i = 0; i < chunks->len; i++)
+    for (guint i = reading->skipped; i < chunks->len; i++)
         if (!read_chunk(reader, chunks->pdata[i], error))
             return FALSE;
     for (;;) {
@@ -174,7 +175,8 @@ static gboolean read_own_chunks(const Reader *reader, Link *link, GError **error
         if (!chunk)
             return TRUE;
         g_ptr_array_add(chunks, chunk);
-        if (!read_chunk(reader, chunk, error))
+        if (!read_chunk(reader, chunk, error) ||
+            (reading->on_chunk && !reading->on_chunk(chunk, reading->data, error)))
             return FALSE;
         walk_report(walk, chunk, chunk->planned_rows, reader->region->microseconds[reader->side]);
     }

@@ -4,6 +4,7 @@
 
 #include "diff/fingerprint.h"
 #include "diff/walk.h"
+#include "model/checkpoint.h"
 
 /* How rows fall into numbered segments. */
 typedef struct {
@@ -27,6 +28,7 @@ typedef struct {
     /* For the whole table: each side's walk, and the Chunks that it has given so far. */
     Walk *walks[SIDES];
     GPtrArray *chunks[SIDES];
+    Checkpoint *checkpoint; /* may be NULL */
 
     gint64 microseconds[SIDES]; /* how long the server took over its latest query */
 } Region;
@@ -42,6 +44,11 @@ typedef struct {
     const char *list; /* these expressions */
     RowFunc on_row;
     gpointer data;
+
+    /* For the whole table: how many of its known chunks to pass over, and what to do after each new
+     * one, if anything. */
+    guint skipped;
+    gboolean (*on_chunk)(const Chunk *chunk, gpointer data, GError **error);
 } Reading;
 
 /* Reads one side's rows in the focus that pass the filters, in as many queries as that takes. The

@@ -1,6 +1,7 @@
 #include "diff/search.h"
 
 #include "diff/key.h"
+#include "diff/progress.h"
 #include "diff/suspects.h"
 #include "model/error.h"
 #include "sql/clause.h"
@@ -17,6 +18,7 @@ typedef struct {
     Fingerprint fingerprint;
     Findings findings;
     Walk *walk;
+    Progress *progress;
 
     GMutex lock;                          /* over what follows */
     double recent_rows, recent_differing; /* each chunk counts half as much as the one after it */
@@ -77,6 +79,7 @@ static gboolean search_region(Search *search, Link *link, const Chunk *chunk, gu
 {
     g_auto(Region) region;
     region_init(&region, search->pair, &search->fingerprint, chunk);
+    region.checkpoint = search->options->checkpoint;
     Bisection bisection = {
         .region = &region,
         .link = link,
@@ -85,7 +88,9 @@ static gboolean search_region(Search *search, Link *link, const Chunk *chunk, gu
         .expected_rows = expected_rows,
         .expected_density = expected_density(search),
     };
-    if (!bisect_run(&bisection, error))
+    if (!bisect_run(&bisection, error) ||
+        (!findings_are_partial(&search->findings) &&
+         !progress_note(search->progress, chunk, bisection.rows, error)))
         return FALSE;
 
     guint64 rows = MAX(bisection.rows[SOURCE], bisection.rows[TARGET]);
@@ -164,15 +169,49 @@ static void recruit_helpers(Search *search, GPtrArray *helpers)
     }
 }
 
+/* Keys from an earlier run or round */
+
+typedef struct {
+    const TablePair *pair;
+    Suspects *suspects;
+} Recall;
+
+static gboolean recall_key(const Value *const keys[SIDES], gpointer data, GError **error)
+{
+    const Recall *recall = data;
+    Side side = keys[SOURCE] ? SOURCE : TARGET;
+    g_autoptr(GString) identity = g_string_new(NULL);
+    table_pair_identify(recall->pair, side, keys[side], identity);
+    return suspects_add(recall->suspects, identity, keys, error);
+}
+
+static gboolean confirm_saved_suspects(Search *search, Link *link, GError **error)
+{
+    Checkpoint *checkpoint = search->options->checkpoint;
+    g_autoptr(Suspects) suspects = suspects_new(search->pair, SUSPECTS_OLD);
+    return !checkpoint || (checkpoint_list_suspects(checkpoint, search->pair, recall_key,
+                                                    &(Recall){search->pair, suspects}, error) &&
+                           suspects_confirm(suspects, link, &search->findings, NULL, error));
+}
+
+/* The whole search */
+
 static gboolean search_all(Search *search, Link *link, GError **error)
 {
     g_autoptr(Walk) walk = walk_new_shared(search->pair);
+    g_autoptr(Progress) progress = progress_load(search->options->checkpoint, search->pair, error);
+    if (!progress || !confirm_saved_suspects(search, link, error))
+        return FALSE;
+    if (progress_resume(progress, walk, search->findings.tally.rows))
+        return TRUE;
+
+    search->walk = walk;
+    search->progress = progress;
     guint64 rows = 0;
     if (!walk)
         return estimate_rows(search->pair, link, &rows, error) &&
                search_region(search, link, NULL, rows, error);
 
-    search->walk = walk;
     GPtrArray *helpers = g_ptr_array_new_with_free_func(helper_finish);
     search_chunks(search, link, helpers);
     g_ptr_array_unref(helpers);
@@ -182,7 +221,11 @@ static gboolean search_all(Search *search, Link *link, GError **error)
 static Findings findings_for(const SearchOptions *options, Spool *spool)
 {
     return (Findings){
-        .spool = spool, .leave_out = options->leave_out, .for_repair = options->for_repair};
+        .spool = spool,
+        .leave_out = options->leave_out,
+        .for_repair = options->for_repair,
+        .checkpoint = options->checkpoint,
+    };
 }
 
 gboolean search_table(const TablePair *pair, Link *link, Pool *pool, const SearchOptions *options,
@@ -208,13 +251,10 @@ gboolean search_table(const TablePair *pair, Link *link, Pool *pool, const Searc
     return searched;
 }
 
-/* Looking again */
-
 static gboolean suspect_changes(Suspects *suspects, const TablePair *pair, Spool *spool,
                                 GError **error)
 {
     g_autoptr(SpoolReader) reader = spool_reader_new(spool, pair, SPOOL_ALL_KINDS, error);
-    g_autoptr(GString) identity = g_string_new(NULL);
     for (;;) {
         g_autoptr(Change) change = NULL;
         if (!reader || !spool_reader_next(reader, &change, error))
@@ -222,10 +262,8 @@ static gboolean suspect_changes(Suspects *suspects, const TablePair *pair, Spool
         if (!change)
             return TRUE;
         const Value *rows[SIDES];
-        FOR_EACH_SIDE (side)
-            rows[side] = change->row[side] ? change->row[side]->cells : NULL;
-        change_identify(change, identity);
-        if (!suspects_add(suspects, identity, rows, error))
+        change_view_rows(change, rows);
+        if (!recall_key(rows, &(Recall){pair, suspects}, error))
             return FALSE;
     }
 }
@@ -235,9 +273,8 @@ gboolean search_again(const TablePair *pair, Link *link, const SearchOptions *op
 {
     g_autoptr(Suspects) suspects = suspects_new(pair, SUSPECTS_OLD);
     g_auto(Findings) findings = findings_for(options, spool);
-    gboolean lost = FALSE;
     gboolean searched = suspect_changes(suspects, pair, earlier, error) &&
-                        suspects_confirm(suspects, link, &findings, &lost, error);
+                        suspects_confirm(suspects, link, &findings, NULL, error);
     *tally = findings.tally;
     return searched;
 }

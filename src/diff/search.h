@@ -10,7 +10,8 @@ typedef struct {
     guint64 salt;
     Amount limit; /* none if it is zero */
     gboolean leave_out[CHANGE_KINDS];
-    gboolean for_repair; /* a value that the target cannot hold is an error */
+    gboolean for_repair;    /* a value that the target cannot hold is an error */
+    Checkpoint *checkpoint; /* to resume from and to save in; may be NULL */
 } SearchOptions;
 
 /* Spools the changes, and counts them in `tally`. A large table is shared with whatever links the

@@ -158,7 +158,6 @@ gboolean suspects_confirm(Suspects *suspects, Link *link, Findings *findings, gb
                           GError **error)
 {
     g_autoptr(GString) identity = g_string_new(NULL);
-    *lost = FALSE;
     for (;;) {
         g_autoptr(Batch) batch = batch_new(suspects->pair);
         if (!batch_fill(batch, suspects, identity, error))
@@ -167,8 +166,7 @@ gboolean suspects_confirm(Suspects *suspects, Link *link, Findings *findings, gb
             return TRUE;
         if (!link_both(link, fetch_side, batch, error))
             return FALSE;
-        *lost = batch_lost_a_key(batch);
-        if (*lost)
+        if (lost && (*lost = batch_lost_a_key(batch)))
             return TRUE;
         if (!decide_join(suspects->pair, &batch->join, &(Decision){.findings = findings}, error))
             return FALSE;

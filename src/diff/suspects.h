@@ -22,6 +22,7 @@ gboolean suspects_add(Suspects *suspects, const GString *identity, const Value *
 guint64 suspects_count(const Suspects *suspects);
 
 /* Fetches their rows and records the changes. If a side does not find a key that it has just shown,
- * this stops early and sets `*lost`: a writer deleted the row, or the lookup cannot be trusted. */
+ * this stops early and sets `*lost`: a writer deleted the row, or the lookup cannot be trusted.
+ * `lost` may be NULL for the other kinds. */
 gboolean suspects_confirm(Suspects *suspects, Link *link, Findings *findings, gboolean *lost,
                           GError **error);

@@ -23,6 +23,7 @@ struct Walk {
 
     GMutex lock;
     Row *position[SIDES]; /* where the next chunk starts; NULL before the first */
+    guint chunk_count;
     gboolean ended;
 
     /* An integer key is counted: its extent is known, and where it is dense, bounds need no query.
@@ -39,8 +40,10 @@ struct Walk {
 void chunk_free(gpointer data)
 {
     Chunk *chunk = data;
-    FOR_EACH_SIDE (side)
+    FOR_EACH_SIDE (side) {
         g_free(chunk->condition[side]);
+        row_free(chunk->end[side]);
+    }
     g_free(chunk);
 }
 
@@ -316,6 +319,7 @@ static gboolean is_cut_alike(const Walk *walk)
 
 static void advance(Walk *walk, const Link *link, Row *high[SIDES], Chunk *chunk)
 {
+    chunk->number = walk->chunk_count++;
     FOR_EACH_SIDE (side) {
         if (!walk->walks[side])
             continue;
@@ -323,6 +327,7 @@ static void advance(Walk *walk, const Link *link, Row *high[SIDES], Chunk *chunk
         clause_add_range(condition, connection_dialect(&link->side[side]), walk->columns[side],
                          walk->position[side], FALSE, high[side]);
         chunk->condition[side] = g_string_free(condition, FALSE);
+        chunk->end[side] = row_copy(high[side]);
         walk->ended = chunk->is_last = high[side] == NULL;
         row_free(walk->position[side]);
         walk->position[side] = g_steal_pointer(&high[side]);
@@ -365,6 +370,21 @@ gboolean walk_has_ended(Walk *walk)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&walk->lock);
     return walk->ended;
+}
+
+void walk_skip_to(Walk *walk, Side side, const Row *end)
+{
+    row_free(walk->position[side]);
+    walk->position[side] = row_new(end->cells, MIN(end->count, walk->column_count));
+}
+
+Chunk *walk_repeat(Walk *walk, const Link *link, Side side, const Row *end)
+{
+    Chunk *chunk = g_new0(Chunk, 1);
+    Row *high[SIDES] = {NULL, NULL};
+    high[side] = row_new(end->cells, MIN(end->count, walk->column_count));
+    advance(walk, link, high, chunk);
+    return chunk;
 }
 
 void walk_report(Walk *walk, const Chunk *chunk, guint64 rows, gint64 microseconds)

@@ -9,6 +9,8 @@
 
 typedef struct {
     char *condition[SIDES]; /* empty for a whole table; NULL for a side that is not walked */
+    Row *end[SIDES];        /* where the next chunk starts; NULL for the last */
+    guint number;           /* from 0 */
     guint64 planned_rows;
     gboolean is_last;
 
@@ -41,6 +43,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Walk, walk_free)
 gboolean walk_next(Walk *walk, Link *link, guint64 most_rows, Chunk **chunk, GError **error);
 
 gboolean walk_has_ended(Walk *walk);
+
+/* To resume: makes the next chunk start at the end of one from an earlier run. */
+void walk_skip_to(Walk *walk, Side side, const Row *end);
+
+/* The same for a walk of one side, giving the chunk that was skipped. */
+Chunk *walk_repeat(Walk *walk, const Link *link, Side side, const Row *end);
 
 /* Tells how many rows a chunk had and how long the server took over them. */
 void walk_report(Walk *walk, const Chunk *chunk, guint64 rows, gint64 microseconds);

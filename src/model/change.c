@@ -19,6 +19,12 @@ void change_free(gpointer data)
     g_free(change);
 }
 
+void change_view_rows(const Change *change, const Value *rows[SIDES])
+{
+    FOR_EACH_SIDE (side)
+        rows[side] = change->row[side] ? change->row[side]->cells : NULL;
+}
+
 char *change_describe_key(const Change *change)
 {
     Side side = change_side(change);

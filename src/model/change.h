@@ -47,6 +47,9 @@ static inline Side change_side(const Change *change)
     return change->kind == CHANGE_DELETE ? TARGET : SOURCE;
 }
 
+/* Gives each side's cells, or NULL. */
+void change_view_rows(const Change *change, const Value *rows[SIDES]);
+
 char *change_describe_key(const Change *change);
 void change_identify(const Change *change, GString *identity);
 

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-/* A packed cell is its type (1 byte), its length (4), its bytes and a NUL. No engine has values
- * of 4 GB. */
+/* A packed cell is its type (1 byte), its length (4, low first), its bytes and a NUL. No engine has
+ * values of 4 GB. */
 enum {
     CELL_HEADER = 5,
     DESCRIBED_BYTES = 60
@@ -49,9 +49,10 @@ static gsize packed_size(const Value *cells, guint count)
 static void pack_into(char *to, const Value *cells, guint count)
 {
     for (guint i = 0; i < count; i++) {
-        guint32 length = (guint32)cells[i].length;
+        gsize length = cells[i].length;
+        guint32 stored = GUINT32_TO_LE((guint32)length);
         to[0] = (char)cells[i].type;
-        memcpy(to + 1, &length, sizeof length);
+        memcpy(to + 1, &stored, sizeof stored);
         memcpy(to + CELL_HEADER, cells[i].data, length);
         to += CELL_HEADER + length;
         *to++ = '\0';
@@ -65,11 +66,30 @@ void row_pack(GString *out, const Value *cells, guint count)
     pack_into(out->str + start, cells, count);
 }
 
+static gsize cell_length(const char *cell)
+{
+    guint32 stored = 0;
+    memcpy(&stored, cell + 1, sizeof stored);
+    return GUINT32_FROM_LE(stored);
+}
+
+gsize row_measure(const char *bytes, gsize size, guint count)
+{
+    gsize used = 0;
+    for (guint i = 0; i < count; i++) {
+        const char *cell = bytes + used;
+        if (size - used <= CELL_HEADER || (guchar)*cell > VALUE_BLOB ||
+            cell_length(cell) >= size - used - CELL_HEADER || cell[CELL_HEADER + cell_length(cell)])
+            return 0;
+        used += CELL_HEADER + cell_length(cell) + 1;
+    }
+    return used;
+}
+
 void row_view(const char *packed, Value *cells, guint count)
 {
     for (guint i = 0; i < count; i++) {
-        guint32 length = 0;
-        memcpy(&length, packed + 1, sizeof length);
+        gsize length = cell_length(packed);
         cells[i] = (Value){(ValueType)packed[0], length, packed + CELL_HEADER};
         packed += CELL_HEADER + length + 1;
     }

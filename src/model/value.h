@@ -3,6 +3,7 @@
 
 #include <glib.h>
 
+/* Checkpoints store these numbers. */
 typedef enum {
     VALUE_NULL,
     VALUE_ABSENT, /* not read, or left to the server: never written, guarded or compared */
@@ -57,3 +58,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Row, row_free)
 /* The same without allocating: row_view() makes `cells` point into `packed`. */
 void row_pack(GString *out, const Value *cells, guint count);
 void row_view(const char *packed, Value *cells, guint count);
+
+/* The size of the packed row that these bytes begin with, or 0 if they do not. */
+gsize row_measure(const char *bytes, gsize size, guint count);

@@ -150,7 +150,7 @@ static gboolean pair_match(Chooser *chooser, const Match *match, GError **error)
     else if (link_open(chooser->link, &failure))
         outcome->pair = pairing_build(chooser->link, (const Table *const *)match->side,
                                       &run->settings->pairing, &failure);
-    if (error_is(failure, ERROR_USAGE))
+    if (error_is(failure, ERROR_USAGE) || error_is(failure, ERROR_INTERRUPTED))
         return error_move(error, &failure);
     if (failure)
         outcome_fail(outcome, g_steal_pointer(&failure));

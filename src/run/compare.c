@@ -1,6 +1,7 @@
 /* Searches the tables, as many at once as there are links. */
 #include "run/state.h"
 
+#include "db/interrupt.h"
 #include "model/error.h"
 
 typedef struct {
@@ -15,9 +16,11 @@ static void compare_table(Run *run, Link *link, Outcome *outcome)
 {
     GError *error = NULL;
     gint64 start = g_get_monotonic_time();
+    SearchOptions options = run->search;
+    options.checkpoint = run->checkpoint;
     outcome->compared =
-        link_open(link, &error) && search_table(outcome->pair, link, run->pool, &run->search,
-                                                run->spool, &outcome->tally, &error);
+        link_open(link, &error) &&
+        search_table(outcome->pair, link, run->pool, &options, run->spool, &outcome->tally, &error);
     if (outcome->compared) {
         g_info("compared \"%s\" in %.2f s", outcome->name,
                (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC);
@@ -47,7 +50,7 @@ static gpointer worker_run(gpointer data)
     return NULL;
 }
 
-void run_compare_tables(Run *run)
+gboolean run_compare_tables(Run *run, GError **error)
 {
     gint next = 0;
     guint count = MIN(run->settings->jobs, run->outcomes->len);
@@ -58,4 +61,5 @@ void run_compare_tables(Run *run)
         workers[i].thread = g_thread_new("compare", worker_run, &workers[i]);
     for (guint i = 0; i < count; i++)
         g_thread_join(workers[i].thread);
+    return (!run->checkpoint || checkpoint_save(run->checkpoint, error)) && interrupt_check(error);
 }

@@ -1,6 +1,8 @@
 /* Reports each table's changes, error and verdict. */
 #include "run/state.h"
 
+#include "db/interrupt.h"
+#include "model/error.h"
 #include "report/message.h"
 
 enum {
@@ -15,7 +17,7 @@ static gboolean report_changes(const Run *run, const TablePair *pair, GString *t
         g_autoptr(Change) change = NULL;
         if (!reader || !spool_reader_next(reader, &change, error))
             return FALSE;
-        if (!change)
+        if (!change || !interrupt_check(NULL))
             return TRUE;
         run->settings->format->change(change, text);
         if (text->len > BUFFERED_BYTES && !report_flush(text, stream, error))
@@ -31,7 +33,8 @@ gboolean run_report(const Run *run, GError **error)
     for (guint i = 0; i < run->outcomes->len; i++) {
         const Outcome *outcome = run->outcomes->pdata[i];
         for (guint e = 0; e < outcome->errors->len; e++)
-            message_show_error(outcome->errors->pdata[e]);
+            if (!error_is(outcome->errors->pdata[e], ERROR_INTERRUPTED)) /* said once, at the end */
+                message_show_error(outcome->errors->pdata[e]);
         if (settings->verbosity < 0)
             continue;
         if (outcome->compared && !settings->summary_only && tally_total(&outcome->tally) > 0 &&
@@ -41,5 +44,5 @@ gboolean run_report(const Run *run, GError **error)
         if (!report_flush(text, stream, error))
             return FALSE;
     }
-    return TRUE;
+    return interrupt_check(error);
 }

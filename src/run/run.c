@@ -1,5 +1,6 @@
 #include "run/run.h"
 
+#include "db/interrupt.h"
 #include "model/error.h"
 #include "run/state.h"
 
@@ -9,6 +10,7 @@ static void run_release(Run *run)
 {
     g_clear_pointer(&run->pool, pool_free);
     g_clear_pointer(&run->spool, spool_free);
+    g_clear_pointer(&run->checkpoint, checkpoint_free);
     g_ptr_array_unref(run->outcomes);
     FOR_EACH_SIDE (side) {
         g_clear_pointer(&run->catalogs[side], catalog_free);
@@ -59,7 +61,14 @@ static gboolean prepare(Run *run, GError **error)
     gboolean chosen = link_open(link, error) && run_choose_tables(run, link, error);
     pool_give_back(run->pool, link);
     return chosen && fingerprint_make_salt(&run->search.salt, error) &&
-           (run->spool = spool_new(error));
+           (run->spool = spool_new(error)) && run_open_checkpoint(run, error);
+}
+
+static gboolean mend(Run *run, Output *script, GError **error)
+{
+    if (run->settings->command == COMMAND_PLAN)
+        return run_write_script(run, script, error);
+    return run->settings->command == COMMAND_DIFF || run_apply_changes(run, error);
 }
 
 static Status worst_status(const GPtrArray *outcomes)
@@ -83,14 +92,15 @@ Status run_command(const Settings *settings, GError **error)
     if (!read_endpoints(&run, error) || !open_script(&run, &script, error) || !prepare(&run, error))
         return STATUS_TROUBLE;
 
-    run_compare_tables(&run);
-    gboolean mended = TRUE;
-    if (settings->command == COMMAND_PLAN)
-        mended = run_write_script(&run, script, error);
-    else if (settings->command == COMMAND_APPLY)
-        mended = run_apply_changes(&run, error);
+    gboolean complete = run_compare_tables(&run, error) && mend(&run, script, error);
 
     /* What was committed is reported whatever happened next. */
-    gboolean reported = run_report(&run, mended ? error : NULL);
-    return mended && reported ? worst_status(run.outcomes) : STATUS_TROUBLE;
+    complete &= run_report(&run, complete ? error : NULL);
+    complete &= run_close_checkpoint(&run, complete, complete ? error : NULL);
+    return complete ? worst_status(run.outcomes) : STATUS_TROUBLE;
+}
+
+void run_interrupt(void)
+{
+    interrupt_raise();
 }

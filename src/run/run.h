@@ -6,3 +6,6 @@
 
 /* Reports the results and the tables' errors. Trouble that ends the whole run is set in `error`. */
 Status run_command(const Settings *settings, GError **error);
+
+/* Makes the run end soon, with nothing half done. Any thread may call this. */
+void run_interrupt(void);

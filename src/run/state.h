@@ -16,12 +16,17 @@ typedef struct {
 
     GPtrArray *outcomes; /* one for each chosen table; a pair's id is its place here */
     Spool *spool;
+    Checkpoint *checkpoint; /* NULL without --checkpoint */
 } Run;
 
 /* The stages, in order. Each fails only for trouble that ends the whole run; a table's own goes
  * into its Outcome. */
 gboolean run_choose_tables(Run *run, Link *link, GError **error);
-void run_compare_tables(Run *run);
+gboolean run_open_checkpoint(Run *run, GError **error);
+gboolean run_compare_tables(Run *run, GError **error);
 gboolean run_write_script(Run *run, Output *output, GError **error);
 gboolean run_apply_changes(Run *run, GError **error);
 gboolean run_report(const Run *run, GError **error);
+
+/* Removes the checkpoint, unless running the command again could get further. */
+gboolean run_close_checkpoint(Run *run, gboolean is_complete, GError **error);

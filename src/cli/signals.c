@@ -1,0 +1,37 @@
+#include "cli/signals.h"
+
+#include "run/run.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+static sigset_t stopping_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    return signals;
+}
+
+/* Every other thread blocks these signals, so the second one reaches this thread, and has its
+ * default effect. */
+static gpointer wait_for_signals(G_GNUC_UNUSED gpointer data)
+{
+    sigset_t signals = stopping_signals();
+    int number = 0;
+    sigwait(&signals, &number);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+    run_interrupt();
+    for (;;)
+        pause();
+    return NULL;
+}
+
+void signals_watch(void)
+{
+    sigset_t signals = stopping_signals();
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    (void)signal(SIGXFSZ, SIG_IGN); /* a file that grows too large is an error like a full disk */
+    g_thread_unref(g_thread_new("signals", wait_for_signals, NULL));
+}

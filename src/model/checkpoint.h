@@ -1,0 +1,55 @@
+/* The checkpoint file: a SQLite database that holds how far each table has been searched, and the
+ * keys that were found to differ on the way. Any thread may use it. */
+#pragma once
+
+#include "model/pair.h"
+
+typedef struct Checkpoint Checkpoint;
+
+/* What a checkpoint is valid for. Only digests of the two texts are stored. */
+typedef struct {
+    const char *tables, *options;
+} CheckpointPurpose;
+
+/* Creates the file with `*salt`, or opens it and sets `*salt`. A file that is for another purpose,
+ * of a later format or in use is refused, and left as it is. */
+Checkpoint *checkpoint_open(const char *path, CheckpointPurpose purpose, guint64 *salt,
+                            GError **error);
+void checkpoint_free(Checkpoint *checkpoint);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Checkpoint, checkpoint_free)
+
+/* How far one side of one table has been read. */
+typedef struct {
+    gboolean finished;
+    guint64 rows;
+    GPtrArray *bounds; /* Row: where chunks ended, in order */
+
+    /* Where the sides are read apart: the digests so far, as the servers spell them, and a name for
+     * the hash and the buckets that they are of. */
+    GString *digests;
+    GString *recipe;
+    gint64 modulus;
+} Bookmark;
+
+void bookmark_init(Bookmark *bookmark);
+void bookmark_release(Bookmark *bookmark);
+
+/* Leaves a new bookmark as it is if the file has none. */
+gboolean checkpoint_get(Checkpoint *checkpoint, const TablePair *pair, Side side,
+                        Bookmark *bookmark, GError **error);
+
+/* Stores the bookmarks that are not NULL, and saves the file if the last time is a while ago. */
+gboolean checkpoint_put(Checkpoint *checkpoint, const TablePair *pair,
+                        const Bookmark *const bookmarks[SIDES], GError **error);
+
+/* `keys` has a suspect's key as each side spells it, or NULL for a side that lacks it. */
+typedef gboolean (*SuspectFunc)(const Value *const keys[SIDES], gpointer data, GError **error);
+gboolean checkpoint_add_suspect(Checkpoint *checkpoint, const TablePair *pair,
+                                const Value *const keys[SIDES], GError **error);
+gboolean checkpoint_list_suspects(Checkpoint *checkpoint, const TablePair *pair, SuspectFunc take,
+                                  gpointer data, GError **error);
+
+/* Makes all that was stored last, in one transaction. */
+gboolean checkpoint_save(Checkpoint *checkpoint, GError **error);
+
+gboolean checkpoint_remove(Checkpoint *checkpoint, GError **error);

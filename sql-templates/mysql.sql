@@ -51,7 +51,8 @@ SELECT table_name, column_name, column_type,
             WHEN data_type IN ('enum', 'set') THEN CONCAT('text.', data_type)
             WHEN data_type LIKE 'inet%' THEN 'other'
             WHEN character_set_name <> 'binary' THEN 'text'
-            WHEN data_type REGEXP 'binary|blob|geom|point|line|polygon|vector' THEN 'binary'
+            WHEN data_type REGEXP 'binary|blob' THEN 'binary'
+            WHEN data_type REGEXP 'geom|point|line|polygon|vector' THEN 'binary.structured'
             ELSE 'other' END,
        CONCAT_WS(' ', 'nul any-day ${float-traits}',
            IF(is_nullable = 'YES', 'nullable', NULL),
@@ -72,7 +73,7 @@ SELECT table_name, column_name, column_type,
             WHEN data_type IN ('float', 'double', 'time', 'uuid', 'inet4', 'inet6')
                  THEN CONCAT_WS(' ', 'mysql', data_type, VERSION()) END,
        CASE WHEN data_type = 'bit' THEN numeric_precision
-            WHEN data_type NOT IN ('enum', 'set') THEN character_maximum_length END,
+            WHEN data_type NOT IN ('enum', 'set', 'vector') THEN character_maximum_length END,
        IF(data_type IN ('decimal', 'float', 'double') AND numeric_scale IS NOT NULL,
           numeric_precision, NULL),
        CASE WHEN data_type IN ('decimal', 'float', 'double') THEN numeric_scale
@@ -109,6 +110,7 @@ ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index
 --: read.decimal = ${column}$[${?zerofill} + 0$]
 --: read.float = ${column} * 1e0
 --: read.double = ${column} * 1e0
+--: read.binary.structured = CAST(${column} AS BINARY)
 --: read.bits = LPAD(BIN(${column}), ${length}, '0')
 
 --: unicode = CONVERT(${column} USING utf8mb4)

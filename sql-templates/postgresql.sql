@@ -46,6 +46,7 @@ SET lock_timeout = '10s'
 
 --: session-write
 ${session}
+SET default_transaction_isolation = 'read committed';
 SET jit = off;
 SET lock_timeout = '10s'
 
@@ -229,7 +230,7 @@ SELECT string_agg(digest, ' ') FROM (
 --: literal-real = '${digits}'
 --: bytes-hex = '\x${hex}'
 
---: guard.decimal.free = ${text} = ${value}::numeric::text
+--: guard.decimal.free = ${text} = (${value})::numeric::text
 --: guard.float = ${text} = ${value}::float4::text
 --: guard.double = ${text} = ${value}::float8::text
 --: guard.json = ${text} = ${value}::${type}::text
@@ -243,7 +244,6 @@ SELECT string_agg(digest, ' ') FROM (
 --: guard-long.binary = sha256(${column}) = '\x${sha256}'
 --: guard-long.decimal =
 
---: begin = BEGIN ISOLATION LEVEL READ COMMITTED
 --: delete-some
 DELETE FROM ${relation} WHERE (tableoid, ctid) IN (SELECT tableoid, ctid FROM ${relation} WHERE ${where} LIMIT ${copies})
 --: insert

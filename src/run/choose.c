@@ -132,7 +132,6 @@ static gboolean describe_side(Connection *connection, Side side, gpointer data, 
     return catalog_describe(connection, chooser->tables[side], error);
 }
 
-/* Wrong options end the run. Other trouble fails only this table. */
 static gboolean pair_match(Chooser *chooser, const Match *match, GError **error)
 {
     Run *run = chooser->run;
@@ -150,13 +149,30 @@ static gboolean pair_match(Chooser *chooser, const Match *match, GError **error)
     else if (link_open(chooser->link, &failure))
         outcome->pair = pairing_build(chooser->link, (const Table *const *)match->side,
                                       &run->settings->pairing, &failure);
-    if (error_is(failure, ERROR_USAGE) || error_is(failure, ERROR_INTERRUPTED))
+    if (error_is(failure, ERROR_INTERRUPTED))
         return error_move(error, &failure);
     if (failure)
         outcome_fail(outcome, g_steal_pointer(&failure));
     else
         outcome->pair->id = run->outcomes->len - 1;
     return TRUE;
+}
+
+/* A key or a filter that fits some tables fails only the others. One that fits none is a mistake,
+ * which is said once. */
+static gboolean check_options_fit(const Run *run, GError **error)
+{
+    const GError *misfit = NULL;
+    for (guint i = run->outcomes->len; i-- > 0;) {
+        const Outcome *outcome = run->outcomes->pdata[i];
+        if (outcome->pair)
+            return TRUE;
+        if (outcome_has_failed(outcome) && error_is(outcome->errors->pdata[0], ERROR_USAGE))
+            misfit = outcome->errors->pdata[0];
+    }
+    if (misfit)
+        g_propagate_error(error, g_error_copy(misfit));
+    return !misfit;
 }
 
 static gboolean fail_for_no_table(const Run *run, GError **error)
@@ -187,5 +203,5 @@ gboolean run_choose_tables(Run *run, Link *link, GError **error)
     for (guint i = 0; i < matches->len; i++)
         if (!pair_match(&chooser, &g_array_index(matches, Match, i), error))
             return FALSE;
-    return TRUE;
+    return check_options_fit(run, error);
 }

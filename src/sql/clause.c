@@ -100,8 +100,9 @@ static void append_guard(GString *out, const Dialect *dialect, const Column *col
 /* Whether `column = value` is sure to be a valid question, and worth asking. */
 static gboolean can_look_up(const TablePair *pair, Side side, const Column *column)
 {
-    return (column->family != FAMILY_JSON && column->family != FAMILY_OTHER) ||
-           pair->key_is_unique[side];
+    gboolean may_lack_equality = column->family == FAMILY_JSON || column->family == FAMILY_OTHER ||
+                                 g_str_equal(column->variant, "binary.structured");
+    return !may_lack_equality || pair->key_is_unique[side];
 }
 
 /* An exact guard may hide the column from its index, so a key is also compared plainly. */

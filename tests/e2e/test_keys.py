@@ -104,4 +104,4 @@ def test_key_ends_spelled_as_in_the_source(pair):
 def test_keys_that_the_target_cannot_tell_apart(pair):
     pair.create("k {exact_text} PRIMARY KEY", [("ant",), ("ANT",)], [("ant",)],
                 target_columns="k {linguistic_text} PRIMARY KEY")
-    pair.assert_refused("apply", naming=['"k"', "ANT"])
+    pair.assert_refused("apply", naming=["k = 'ANT'"])

@@ -1,5 +1,7 @@
 """A value that the target cannot hold is a difference for diff, and an error for a repair."""
 
+import re
+
 from support.changes import reported, update
 from support.database import Sql
 from support.matrix import cases
@@ -47,7 +49,8 @@ def test_types_show_that_it_does_not_fit(pair, case):
 })
 def test_server_shows_that_it_does_not_fit(pair, case):
     plant(pair, *case)
-    pair.assert_refused("apply", naming=['"v"', "4711"])
+    result = pair.assert_refused("apply", naming=["4711"])
+    assert re.search('["`]v["`]', result.stderr), str(result)
 
 
 def plant(pair, source_type, value, target_type):

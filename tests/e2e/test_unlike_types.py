@@ -48,7 +48,7 @@ PORTABLE = both_ways(
     Pairing("{instant}", "{timestamp}", [MOMENT, "2024-01-01 23:59:59"]),
     Pairing("{text}", "{binary}", [("é", "é".encode()), ("", b"")]),
     Pairing("{text}", "BIGINT", [("12", 12), ("-9007199254740993", -9007199254740993)],
-            [("012", 12)]),
+            [("12.0", 12)]),
     Pairing("{text}", "{timestamp}", [MOMENT, "1999-12-31 23:59:59.999999"],
             [("2024-01-02T03:04:05", "2024-01-02 03:04:05")]),
     Pairing("{text}", "DATE", ["2024-01-02", "2024-02-01"]),
@@ -161,3 +161,11 @@ def test_types_that_do_not_pair(pair, case):
     pair.create(columns.format(case[0]), [(1, None)], [(1, None)], "t", columns.format(case[1]))
     pair.assert_refused("diff", naming=['"odd"', "--ignore-columns"])
     pair.assert_clean("--ignore-columns", "odd")
+
+
+@on("sqlite-postgresql", "mariadb")
+def test_leading_zeros_are_not_a_number(pair):
+    pair.create("id INTEGER PRIMARY KEY, v VARCHAR(9)", [(1, "012"), (2, "12")], [(1, 12), (2, 12)],
+                target_columns="id INTEGER PRIMARY KEY, v INTEGER")
+    pair.assert_finds([update(1, "v")])
+    pair.assert_refused("apply", naming=['"v"', "012"])

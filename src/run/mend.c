@@ -3,30 +3,45 @@
 
 #include "model/error.h"
 #include "repair/apply.h"
+#include "repair/probe/probe.h"
 #include "repair/script.h"
 
 enum {
     MOST_ROUNDS = 5
 };
 
-/* The pairs of the tables that have been searched and have not failed. */
-static GPtrArray *sound_pairs(const Run *run)
+static Plan *make_plan(const Run *run, Link *link, Spool *spool, GError **error)
 {
-    GPtrArray *pairs = g_ptr_array_new();
+    const Settings *settings = run->settings;
+    ProbeOptions options = {
+        .cascade = settings->guards.cascade,
+        .warn_only = settings->command == COMMAND_PLAN,
+        .no_delete = settings->search.leave_out[CHANGE_DELETE],
+    };
+    if (!connection_open(&link->side[TARGET], error))
+        return NULL;
+    return probe_and_plan(&link->side[TARGET], spool, run->outcomes, &options, error);
+}
+
+static gboolean has_sound_table(const Run *run)
+{
     for (guint i = 0; i < run->outcomes->len; i++) {
         const Outcome *outcome = run->outcomes->pdata[i];
         if (outcome->compared && !outcome_has_failed(outcome))
-            g_ptr_array_add(pairs, outcome->pair);
+            return TRUE;
     }
-    return pairs;
+    return FALSE;
 }
 
 gboolean run_write_script(Run *run, Output *output, GError **error)
 {
-    g_autoptr(GPtrArray) pairs = sound_pairs(run);
-    if (pairs->len == 0)
+    if (!has_sound_table(run))
         return TRUE;
-    g_autoptr(Plan) plan = plan_new(run->spool, pairs);
+    Link *link = pool_take(run->pool);
+    g_autoptr(Plan) plan = make_plan(run, link, run->spool, error);
+    pool_give_back(run->pool, link);
+    if (!plan || !has_sound_table(run))
+        return plan != NULL;
     ScriptOptions options = {run->servers, run->outcomes, run->settings->chunk_rows};
     return script_write(plan, &options, output, error) && output_finish(output, error);
 }
@@ -56,13 +71,12 @@ static Spool *apply_round(Run *run, Link *link, Spool *spool, gboolean *settled,
     g_autoptr(Spool) next = set_aside ? spool_new(error) : NULL;
     if (!next)
         return NULL;
-    g_autoptr(GPtrArray) pairs = sound_pairs(run);
     for (guint i = 0; i < run->outcomes->len; i++)
         ((Outcome *)run->outcomes->pdata[i])->unsettled = 0;
 
-    g_autoptr(Plan) plan = plan_new(spool, pairs);
+    g_autoptr(Plan) plan = make_plan(run, link, spool, error);
     Applier applier = {link, run->settings->chunk_rows, run->outcomes, set_aside};
-    if (!apply_plan(&applier, plan, error))
+    if (!plan || !apply_plan(&applier, plan, error))
         return NULL;
 
     *settled = TRUE;

@@ -30,6 +30,8 @@ static gboolean finish_mysql(Endpoint *endpoint, GError **error)
     if (port && !g_ascii_string_to_unsigned(port, 10, 1, G_MAXUINT16, NULL, NULL))
         return error_set(error, ERROR_USAGE, "the port is not a number from 1 to 65535");
     endpoint->driver = &mysql_driver;
+    g_autofree char *bracketed = host && strchr(host, ':') ? g_strdup_printf("[%s]", host) : NULL;
+    host = bracketed ? bracketed : host;
     endpoint->label = g_strconcat("mysql://", user ? user : "", user ? "@" : "", host ? host : "",
                                   port ? ":" : "", port ? port : "", "/", database, NULL);
     return TRUE;
@@ -57,13 +59,21 @@ static gboolean fail_to_parse(GError **error, const char *why)
                                  "%%2F %%3F %%25");
 }
 
+/* After a wrong separator, a password would pass for a part of the name before it. */
+static gboolean fail_at_separator(GError **error)
+{
+    error_set(error, ERROR_USAGE, "the password follows a wrong separator");
+    return error_set_hint(error, "a URL's parameters follow a ?, and commas divide a DSN");
+}
+
 /* GUri would reject libpq's lists of hosts, and a password with a plain @ or #. */
 static gboolean url_split(Url *url, const char *text, GError **error)
 {
-    g_autoptr(GRegex) form = g_regex_new(
-        "^([a-z]+)://(?:([^:/?]*)(?::([^/?]*))?@)?"
-        "((?:(?:\\[[^]@/]*\\]|[^][:,@/?]*)(?::[0-9]*)?,?)*+)(?:/([^?@]*))?(?:\\?(.*))?$",
-        G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GRegex) form =
+        g_regex_new("^([a-z]+)://(?:([^:/?]*)(?::([^/?]*))?@)?"
+                    "((?:(?:\\[[^]@/]*\\]|[^][:,@/?]*)(?::[0-9]*)?(?:,|(?=[/?]|$)))*+)"
+                    "(?:/([^?@]*))?(?:\\?(.*))?$",
+                    G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_CASELESS, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(form, text, 0, &match))
         return fail_to_parse(error, "the URL is not of the form scheme://user@host:port/database");
@@ -78,6 +88,8 @@ static gboolean url_split(Url *url, const char *text, GError **error)
         if (*parts[i] && !decoded)
             return fail_to_parse(error, "the URL has a % that two hex digits do not follow");
     }
+    if (url->path && strstr(url->path, "password="))
+        return fail_at_separator(error);
     if (url->query && strcspn(url->query, "@") < strcspn(url->query, "="))
         return fail_to_parse(error, "the URL has a stray @");
     return TRUE;
@@ -177,6 +189,8 @@ static const struct {
 
 static gboolean read_dsn_part(Endpoint *endpoint, const char *part, GError **error)
 {
+    if (!g_str_has_prefix(part, "p=") && g_regex_match_simple("[ ;&]p=", part, G_REGEX_RAW, 0))
+        return fail_at_separator(error);
     for (guint i = 0; i < G_N_ELEMENTS(dsn_keys); i++) {
         if (part[0] == dsn_keys[i].key && part[1] == '=') {
             endpoint_set(endpoint, dsn_keys[i].setting, part + 2);

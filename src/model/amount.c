@@ -1,5 +1,6 @@
 #include "model/amount.h"
 
+#include <math.h>
 #include <string.h>
 
 gboolean amount_parse(Amount *amount, const char *text)
@@ -15,5 +16,10 @@ gboolean amount_parse(Amount *amount, const char *text)
 
 guint64 amount_of(Amount amount, guint64 total)
 {
-    return (guint64)(amount.is_percentage ? amount.number * (double)total / 100 : amount.number);
+    if (!amount.is_percentage)
+        return (guint64)amount.number;
+    /* In integers, since the double nearest to 0.57 would make 0.57% of 10,000 rows 56. */
+    const guint64 whole = 1000000000;
+    guint64 parts = (guint64)llround(amount.number * 1e7);
+    return total / whole * parts + total % whole * parts / whole;
 }

@@ -172,7 +172,8 @@ static void append_clock(GString *out, const char *before, gint64 nanoseconds)
 void moment_write(const Moment *moment, gboolean brief, GString *out)
 {
     if (!moment->dated) {
-        append_clock(out, moment->negative ? "-" : "", moment->nanoseconds);
+        append_clock(out, moment->negative && moment->nanoseconds > 0 ? "-" : "",
+                     moment->nanoseconds);
         return;
     }
     append_field(out, "", moment->year, 4);

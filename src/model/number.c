@@ -7,7 +7,8 @@
 
 enum {
     PLAIN_PLACES = 1000,
-    EXPONENT_DIGITS = 9
+    EXPONENT_DIGITS = 9,
+    LARGEST_EXPONENT = 999999999
 };
 
 /* A finite number as 0.DIGITS times ten to the `exponent`. The digits stay in the text that they
@@ -61,7 +62,7 @@ static gboolean decimal_read(Decimal *decimal, const char *at, gsize length)
     decimal->point = at < point && point < stop ? point : NULL;
     decimal->count = stop - at - (decimal->point != NULL);
     decimal->exponent = at == stop ? 0 : decimal->exponent + (point - at) + (at > point);
-    return TRUE;
+    return ABS(decimal->exponent - 1) <= LARGEST_EXPONENT; /* so that its normal form is one too */
 }
 
 static Decimal decimal_of(const char *normal)

@@ -19,7 +19,6 @@ typedef struct {
     gconstpointer data;
     GString *out;
     int depth;
-    gboolean is_endless;
 } Expansion;
 
 const char *template_check(const char *text)
@@ -55,8 +54,7 @@ static Gap expand_variable(Expansion *expansion, const char **at)
     const char *value = expansion->lookup(name + is_test, &is_template, expansion->data);
     if (is_test)
         return (value && *value) == (*name == '?') ? MET_NOTHING : MET_EMPTY;
-    expansion->is_endless |= is_template && expansion->depth >= DEEPEST;
-    if (!value || expansion->is_endless)
+    if (!value || expansion->depth >= DEEPEST)
         return MET_UNSET;
 
     gsize start = expansion->out->len;
@@ -126,6 +124,6 @@ static Gap expand_sequence(Expansion *expansion, const char **at)
 
 gboolean template_expand(const char *text, TemplateLookup lookup, gconstpointer data, GString *out)
 {
-    Expansion expansion = {lookup, data, out, 0, FALSE};
-    return expand_sequence(&expansion, &text) != MET_UNSET && !expansion.is_endless;
+    Expansion expansion = {lookup, data, out, 0};
+    return expand_sequence(&expansion, &text) != MET_UNSET;
 }

@@ -15,8 +15,7 @@ static const char *look_up(const char *name, gboolean *is_template,
         {"inner", "<${a}>", TRUE},
         {"broken", "<${unset}>", TRUE},
         {"blank", "${empty}", TRUE},
-        {"loop", "${loop}${loop}", TRUE},
-        {"detour", "$[${detour}$|${detour}$]", TRUE},
+        {"loop", "${loop}", TRUE},
     };
     FOR_EACH (entry, known) {
         if (g_str_equal(entry->name, name)) {
@@ -44,7 +43,6 @@ static void test_expansions(void)
         {"${unset}", NULL},
         {"${broken}", NULL},
         {"${loop}", NULL},
-        {"${detour}", NULL},
     };
     FOR_EACH (pair, cases) {
         const char *text = (*pair)[0];

@@ -13,8 +13,6 @@
 --: facts
 SELECT CONCAT('statement-limit=', @@max_allowed_packet), CONCAT('implied-schema=', DATABASE()) LIMIT 1
 
---: facts-md5 = SELECT 'has-md5=yes' FROM DUAL WHERE MD5('') = 'd41d8cd98f00b204e9800998ecf8427e'
-
 -- The mode is strict, yet admits the zero dates and zero ids that a source may hold.
 --: session
 SET NAMES utf8mb4, time_zone = '+00:00',
@@ -143,7 +141,6 @@ LOWER(INSERT(INSERT(INSERT(INSERT(HEX(${column}), 21, 0, '-'), 17, 0, '-'), 13, 
 --: frame-sized
 $[${?nullable}IF(${column} IS NULL, '', LENGTH(${value}))$|LENGTH(${value})$], ':', ${or-empty}
 --: framed = CONCAT(_binary'${salt}' COLLATE `binary`, ${list})
---: hash-md5 = CAST(CONV(LEFT(MD5(${framed}), 15), 16, 10) AS SIGNED)
 --: hash-sha256 = CAST(CONV(LEFT(SHA2(${framed}, 256), 15), 16, 10) AS SIGNED)
 --: hash-weak = CRC32(${framed})
 

@@ -17,8 +17,6 @@ SELECT 'wire=' || CASE e WHEN 'SQL_ASCII' THEN e ELSE 'UTF8' END,
             THEN 'obstacle=tablemend needs PostgreSQL 13 or later' END
 FROM current_setting('server_encoding') AS e
 
---: facts-md5 = SELECT 'has-md5=yes' WHERE md5('') = 'd41d8cd98f00b204e9800998ecf8427e'
-
 -- These fix the spelling of values. With row_security off, a policy that would hide rows is an
 -- error.
 --: session
@@ -192,36 +190,28 @@ octet_length($[${?recoded}convert_to(${value}, 'UTF8')$|(${value})::text$]), ':'
 --: frames = $[${?several}concat(${list})$|${list}$]
 --: framed = concat('${salt}', ${list})
 --: framed-bytes = convert_to(${framed}, '${wire}')
---: hash-md5 = ('x' || left(md5($[${?recoded}${framed-bytes}$|${framed}$]), 15))::bit(60)::int8
 --: hash-sha256 = ('x' || left(encode(sha256(${framed-bytes}), 'hex'), 15))::bit(60)::int8
 
--- The native hash is a chain, each link seeded by the hash so far. Only these links are sensitive
--- to every bit: the built-in hashes of int8 and timestamp fold their halves, and those of numeric,
--- float and jsonb ignore signs or scale. Other values go in as record_send() frames them. That
--- includes the OIDs of their types, so types that the user made go in as text.
+-- The native hash is a chain, each link seeded by the hash so far. Most values go in as text: the
+-- built-in hashes of int8 and timestamp fold their halves, and those of numeric, float and jsonb
+-- ignore signs or scale. A bundle is slower, but frames any number of values; record_send() includes
+-- the OIDs of their types, so those must be built-in ones.
+--: native-flagged = $[${?either-nullable}hashint4extended((${guard-null})::int, ${seed})$|${seed}$]
+--: native-link = hashtextextended(coalesce(${text}, '') COLLATE "C", ${native-flagged})
 --: native-link.integer = hashint4extended(coalesce(${column}, 0), ${native-flagged})
 --: native-link.integer.int8 = hashint4extended(0, coalesce(${column}, 0) # ${native-flagged})
---: native-link.text = hashtextextended(coalesce(${text}, '') COLLATE "C", ${native-flagged})
---: native-flagged = $[${?either-nullable}hashint4extended((${column} IS NULL)::int, ${seed})$|${seed}$]
+--: native-link.binary =
 --: native-part = ${text}
 --: native-part.binary = ${column}::bytea
---: native-part.decimal = ${column}::numeric
---: native-part.float = ${column}::float4
---: native-part.double = ${column}::float8
---: native-part.boolean = ${column}::bool
---: native-part.date = ${column}::date
---: native-part.time = ${column}::time
---: native-part.timestamp = ${column}::timestamp
---: native-part.timestamp.zoned = ${column}::timestamptz
---: native-part.uuid = ${column}::uuid
 --: native-bundle = hash_array_extended(ARRAY[record_send(ROW(${list}))], ${seed})
 --: native-spread = ${hash} & 9223372036854775807
 
+--: ranges = (VALUES ${pairs}) AS tablemend_ranges (tablemend_first, tablemend_last),
 --: checked = coalesce(${hash}, ${poison})
 --: digest
 SELECT string_agg(digest, ' ') FROM (
     SELECT concat(${segment}, ' ', count(*), ' ', to_hex((sum(${hash}) % 1152921504606846976)::int8))
-    FROM ${relation}$[ WHERE ${where}$] GROUP BY ${segment}) AS digests (digest)
+    FROM ${source}$[ WHERE ${where}$] GROUP BY ${segment}) AS digests (digest)
 
 -- Writing
 

@@ -10,7 +10,6 @@
 -- Sessions
 
 --: facts = SELECT 'cast-encoding=' || encoding FROM pragma_encoding WHERE encoding <> 'UTF-8'
---: facts-md5 = SELECT 'has-md5=yes' WHERE tablemend_digest('md5', '') = 0xd41d8cd98f00b20
 --: session-read = PRAGMA query_only = ON
 --: session-write = PRAGMA foreign_keys = ON
 
@@ -91,15 +90,16 @@ ORDER BY 1, 3 DESC, 2, 6
 --: frame-plain = '${comparison}', 0, ${value}
 --: frame-sized = '${comparison}', 1, ${value}
 --: frames = tablemend_frames(${list})
---: hash-md5 = tablemend_digest('md5', '${salt}', ${list})
---: hash-sha256 = tablemend_digest('sha256', '${salt}', ${list})
+--: hash-sha256 = tablemend_sha256('${salt}', ${list})
 
 --: native-part = ${column}
 --: native-bundle = tablemend_hash(${seed}, ${list})
 --: native-spread = ${hash}
 
 --: checked = ifnull(${hash}, ${poison})
---: digest = SELECT tablemend_sums(${segment}, ${hash}) FROM ${relation}$[ WHERE ${where}$]
+--: ranges
+(SELECT column1 AS tablemend_first, column2 AS tablemend_last FROM (VALUES ${pairs})) CROSS JOIN
+--: digest = SELECT tablemend_sums(${segment}, ${hash}) FROM ${source}$[ WHERE ${where}$]
 
 -- Writing
 

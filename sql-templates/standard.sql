@@ -7,7 +7,8 @@
 
 --: relation = ${table}
 --: read = ${column}
---: select = SELECT ${list} FROM ${relation}$[ WHERE ${where}$]$[${?locking} ${lock}$]
+--: source = $[${joined} $]${relation}
+--: select = SELECT ${list} FROM ${source}$[ WHERE ${where}$]$[${?locking} ${lock}$]
 --: lock = FOR UPDATE
 --: count = SELECT count(*) FROM ${relation}$[ WHERE ${where}$]
 --: first = SELECT ${list} FROM ${relation}$[ WHERE ${where}$] LIMIT 1

@@ -85,27 +85,21 @@ static gboolean keep_facts(Value *cells, guint count, gpointer dialect,
     return TRUE;
 }
 
-static gboolean ask_facts(Connection *connection, const char *template, GError **error)
-{
-    Dialect *dialect = connection->server->dialect;
-    g_autofree char *sql = dialect_expand(dialect, template, ABOUT_NOTHING, NULL);
-    return connection_query(connection, sql, keep_facts, dialect, error);
-}
-
 static gboolean learn_dialect(Connection *connection, GError **error)
 {
     Server *server = connection->server;
-    server->dialect = dialect_load(server->endpoint->driver->dialect(connection->session), error);
-    if (!server->dialect || !ask_facts(connection, "facts", error))
+    g_autoptr(Dialect) dialect =
+        dialect_load(server->endpoint->driver->dialect(connection->session), error);
+    if (!dialect)
         return FALSE;
-    const char *obstacle = dialect_get(server->dialect, "obstacle");
+    g_autofree char *sql = dialect_expand(dialect, "facts", ABOUT_NOTHING, NULL);
+    if (!connection_query(connection, sql, keep_facts, dialect, error))
+        return FALSE;
+    const char *obstacle = dialect_get(dialect, "obstacle");
     if (obstacle)
         return error_set(error, ERROR_USAGE, "%s", obstacle);
-
-    /* A server in FIPS mode, or MySQL from 9.6 on, has no MD5 and may refuse the question. */
-    g_autoptr(GError) refusal = NULL;
-    return ask_facts(connection, "facts-md5", &refusal) || connection->session ||
-           error_move(error, &refusal);
+    server->dialect = g_steal_pointer(&dialect);
+    return TRUE;
 }
 
 gboolean connection_open(Connection *connection, GError **error)

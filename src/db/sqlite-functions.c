@@ -14,8 +14,7 @@
 typedef struct {
     GString *out, *form;
     EVP_MD_CTX *context;
-    EVP_MD *algorithm;
-    char *algorithm_name;
+    EVP_MD *sha256; /* fetched when it is first needed, as that takes a while */
 } Workspace;
 
 static void workspace_free(void *data)
@@ -24,8 +23,7 @@ static void workspace_free(void *data)
     g_string_free(workspace->out, TRUE);
     g_string_free(workspace->form, TRUE);
     EVP_MD_CTX_free(workspace->context);
-    EVP_MD_free(workspace->algorithm);
-    g_free(workspace->algorithm_name);
+    EVP_MD_free(workspace->sha256);
     g_free(workspace);
 }
 
@@ -125,20 +123,15 @@ static void frames_function(sqlite3_context *call, int count, sqlite3_value **ar
     sqlite3_result_blob64(call, out->str, out->len, SQLITE_TRANSIENT);
 }
 
-static void digest_function(sqlite3_context *call, int count, sqlite3_value **arguments)
+static void sha256_function(sqlite3_context *call, int count, sqlite3_value **arguments)
 {
     Workspace *workspace = sqlite3_user_data(call);
-    const char *name = (const char *)sqlite3_value_text(arguments[0]);
-    if (g_strcmp0(name, workspace->algorithm_name) != 0) {
-        EVP_MD_free(workspace->algorithm);
-        g_free(workspace->algorithm_name);
-        workspace->algorithm = EVP_MD_fetch(NULL, name, NULL);
-        workspace->algorithm_name = g_strdup(name);
-    }
+    if (!workspace->sha256)
+        workspace->sha256 = EVP_MD_fetch(NULL, "sha256", NULL);
 
     int working =
-        workspace->algorithm && EVP_DigestInit_ex(workspace->context, workspace->algorithm, NULL);
-    for (int i = 1; working && i < count; i++) {
+        workspace->sha256 && EVP_DigestInit_ex(workspace->context, workspace->sha256, NULL);
+    for (int i = 0; working && i < count; i++) {
         int type = sqlite3_value_type(arguments[i]);
         if (type == SQLITE_NULL)
             return;
@@ -151,7 +144,7 @@ static void digest_function(sqlite3_context *call, int count, sqlite3_value **ar
     if (working && EVP_DigestFinal_ex(workspace->context, (unsigned char *)digest, NULL))
         sqlite3_result_int64(call, (gint64)(GUINT64_FROM_BE(digest[0]) >> 4));
     else
-        sqlite3_result_error(call, "OpenSSL does not offer that hash", -1);
+        sqlite3_result_error(call, "OpenSSL does not offer SHA-256", -1);
 }
 
 /* The aggregate */
@@ -222,8 +215,8 @@ int sqlite_functions_register(sqlite3 *session)
                                       hash_function, NULL, NULL, workspace_free) ||
            sqlite3_create_function(session, "tablemend_frames", -1, flags, workspace,
                                    frames_function, NULL, NULL) ||
-           sqlite3_create_function(session, "tablemend_digest", -1, flags, workspace,
-                                   digest_function, NULL, NULL) ||
+           sqlite3_create_function(session, "tablemend_sha256", -1, flags, workspace,
+                                   sha256_function, NULL, NULL) ||
            sqlite3_create_function(session, "tablemend_sums", 2, flags, NULL, NULL, sums_step,
                                    sums_final);
 }

@@ -4,7 +4,7 @@
  *   tablemend_frames(comparison, sized, value, ...)
  *                                              the bytes that the servers' dialects hash for these
  *                                              values; NULL if one is not of its comparison's kind
- *   tablemend_digest(algorithm, bytes...)      the first 60 bits of their MD5 or SHA-256, or NULL
+ *   tablemend_sha256(bytes...)                 the first 60 bits of their SHA-256, or NULL
  *   tablemend_sums(segment, hash)              an aggregate: "segment count sum" for each segment,
  *                                              without the sort that GROUP BY would cost */
 #pragma once

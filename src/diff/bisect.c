@@ -37,13 +37,13 @@ static gboolean is_hopeless(const BisectOptions *options, double density)
  * width that goes with the square root of the distance between differences. */
 static guint64 segment_rows(double density)
 {
-    return (guint64)CLAMP(3 / sqrt(density), NARROWEST, WIDEST);
+    return (guint64)CLAMP(1.2 / sqrt(density), NARROWEST, WIDEST);
 }
 
 guint64 bisect_most_rows(const BisectOptions *options, double density)
 {
     return is_hopeless(options, density) ? STREAMED_ROWS
-                                         : segment_rows(density) * MOST_SEGMENTS / 4;
+                                         : segment_rows(density) * MOST_SEGMENTS / 2;
 }
 
 /* Keys often have strides, which a prime does not share. */
@@ -65,8 +65,6 @@ static Grid first_grid(const Bisection *bisection)
     guint64 rows = segment_rows(bisection->expected_density);
     if (!chunk || bisection->region->pair->keyless)
         rows = bisection->region->pair->keyless ? KEYLESS_BUCKET_ROWS : KEYED_BUCKET_ROWS;
-    else if (!by_range)
-        rows = MIN(rows / 2, BUCKET_THRESHOLD * FACTOR);
 
     guint factor = bisection->options->factor;
     guint64 count = CLAMP(factor ? factor : bisection->expected_rows / rows, 1, MOST_SEGMENTS);

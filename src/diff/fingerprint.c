@@ -34,7 +34,8 @@ static gboolean either_has(const ColumnPair *column, guint traits)
     return column_has(column->side[SOURCE], traits) || column_has(column->side[TARGET], traits);
 }
 
-/* Portable hashes: each value is framed as "form," or "length:form", and the frames are hashed. */
+/* Portable hashes: each value is framed as "form," or "length:form", and the frames are hashed.
+ * MD5 would be no faster than SHA-256: under OpenSSL 3 it costs MariaDB twice as much. */
 
 /* Whether every form is known not to be empty or hold a comma. */
 static gboolean is_plain(const ColumnPair *column)
@@ -88,11 +89,6 @@ static gboolean both_have(const Recipe *recipe, const char *name)
 {
     const char *source = dialect_get(recipe->dialects[SOURCE], name);
     return source && g_strcmp0(source, dialect_get(recipe->dialects[TARGET], name)) == 0;
-}
-
-static char *cheapest_portable_hash(const Recipe *recipe)
-{
-    return portable_hash(recipe, both_have(recipe, "has-md5") ? "hash-md5" : "hash-sha256");
 }
 
 /* Native hashes: an engine's own functions, where both sides have the same types. */
@@ -152,11 +148,9 @@ static char *never_null(const Recipe *recipe, const char *hash, guint64 substitu
  * and so is always compared by value. */
 static char *row_hash(const Recipe *recipe, gboolean sha256_only)
 {
-    g_autofree char *hash = NULL;
-    if (sha256_only)
-        hash = portable_hash(recipe, "hash-sha256");
-    else
-        hash = can_hash_natively(recipe) ? native_hash(recipe) : cheapest_portable_hash(recipe);
+    g_autofree char *hash = !sha256_only && can_hash_natively(recipe)
+                                ? native_hash(recipe)
+                                : portable_hash(recipe, "hash-sha256");
     guint64 odd = (recipe->salt >> 4) | 1;
     return never_null(recipe, hash, recipe->side == SOURCE ? odd : 2 * odd);
 }
@@ -185,8 +179,8 @@ static char *key_spread(const Recipe *recipe, gboolean holds_nulls)
         g_autofree char *hash = native_hash(recipe);
         spread = dialect_expand(dialect, "native-spread", ABOUT_NOTHING, "hash", hash, NULL);
     } else {
-        spread = both_have(recipe, "hash-weak") ? portable_hash(recipe, "hash-weak")
-                                                : cheapest_portable_hash(recipe);
+        spread =
+            portable_hash(recipe, both_have(recipe, "hash-weak") ? "hash-weak" : "hash-sha256");
     }
     return never_null(recipe, spread, 0);
 }

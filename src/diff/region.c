@@ -3,11 +3,9 @@
 #include "model/text.h"
 #include "sql/clause.h"
 
-/* A server tries a condition's ranges one by one for each row, so each SELECT gets only a few, and
- * many SELECTs are joined into one query. */
 enum {
-    RANGES_IN_SELECT = 32,
-    SELECTS_IN_QUERY = 64,
+    RANGES_IN_QUERY = 2048,
+    RANGES_IN_CONDITION = 32,
     QUERY_BYTES = 512 << 10
 };
 
@@ -56,8 +54,9 @@ static Subject key_of(const Reader *reader)
     return ABOUT_COLUMN(reader->region->pair->columns[0].side[reader->side]);
 }
 
-/* Appends one SELECT over the rows that pass `where`, to which it adds the filters. */
-static void append_select(const Reader *reader, GString *where, GString *sql)
+/* Appends one SELECT over the rows that pass `where`, to which it adds the filters. `joined` is
+ * another table for it to read, or NULL. */
+static void append_select(const Reader *reader, const char *joined, GString *where, GString *sql)
 {
     const Region *region = reader->region;
     const Grid *grid = reader->reading->grid;
@@ -66,7 +65,7 @@ static void append_select(const Reader *reader, GString *where, GString *sql)
     clause_add_filter(where, region->pair->where);
     if (!grid) {
         dialect_append(reader->dialect, sql, "select", table, "list", reader->reading->list,
-                       "where", where->str, NULL);
+                       "joined", joined, "where", where->str, NULL);
         return;
     }
     Digits size;
@@ -74,7 +73,8 @@ static void append_select(const Reader *reader, GString *where, GString *sql)
         reader->dialect, grid->by_range ? "segment-by-range" : "segment-by-bucket", key_of(reader),
         "size", spell(size, grid->size), "spread", region->fingerprint->spread[reader->side], NULL);
     dialect_append(reader->dialect, sql, "digest", table, "segment", segment, "hash",
-                   region->fingerprint->hash[reader->side], "where", where->str, NULL);
+                   region->fingerprint->hash[reader->side], "joined", joined, "where", where->str,
+                   NULL);
 }
 
 static gboolean run_query(const Reader *reader, const GString *sql, GError **error)
@@ -101,8 +101,12 @@ static gint64 segment_end(gint64 segment, gint64 width, int sign, gboolean far)
     return key;
 }
 
-/* Appends the range of the run of adjacent segments at `*next`, and moves past them. */
-static void append_range(const Reader *reader, guint *next, GString *out)
+typedef struct {
+    Digits first, last;
+} Range;
+
+/* The keys of the run of adjacent segments at `*next`. Moves past them. */
+static Range take_range(const Reader *reader, guint *next)
 {
     const GArray *segments = reader->focus->segments;
     const Chunk *chunk = reader->region->chunk;
@@ -115,10 +119,42 @@ static void append_range(const Reader *reader, guint *next, GString *out)
 
     gint64 lowest = segment_end(first, width, first > 0 ? 1 : -1, first <= 0);
     gint64 highest = segment_end(last, width, last < 0 ? -1 : 1, last >= 0);
-    Digits digits[2];
-    dialect_append(reader->dialect, out, "in-range", key_of(reader), "first",
-                   spell(digits[0], MAX(lowest, chunk->lowest)), "last",
-                   spell(digits[1], MIN(highest, chunk->highest)), NULL);
+    Range range;
+    spell(range.first, MAX(lowest, chunk->lowest));
+    spell(range.last, MIN(highest, chunk->highest));
+    return range;
+}
+
+static void append_joined_ranges(const Reader *reader, guint *next, guint end, GString *sql)
+{
+    g_autoptr(GString) pairs = g_string_new(NULL);
+    while (*next < end) {
+        Range range = take_range(reader, next);
+        g_string_append_printf(pairs, "%s(%s,%s)", pairs->len > 0 ? "," : "", range.first,
+                               range.last);
+    }
+    g_autofree char *ranges =
+        dialect_expand(reader->dialect, "ranges", ABOUT_NOTHING, "pairs", pairs->str, NULL);
+    g_autoptr(GString) where = g_string_new(NULL);
+    dialect_append(reader->dialect, where, "in-range", key_of(reader), "first", "tablemend_first",
+                   "last", "tablemend_last", NULL);
+    append_select(reader, ranges, where, sql);
+}
+
+/* A server tries a condition's ranges one by one for each row, so each SELECT gets only a few. */
+static void append_listed_ranges(const Reader *reader, guint *next, guint end, GString *sql)
+{
+    while (*next < end && sql->len < QUERY_BYTES) {
+        g_autoptr(GString) where = g_string_new(NULL);
+        for (int i = 0; i < RANGES_IN_CONDITION && *next < end; i++) {
+            Range range = take_range(reader, next);
+            dialect_append(reader->dialect, g_string_append(where, i > 0 ? " OR " : "("),
+                           "in-range", key_of(reader), "first", range.first, "last", range.last,
+                           NULL);
+        }
+        append_select(reader, NULL, g_string_append_c(where, ')'),
+                      g_string_append(sql, sql->len > 0 ? "\nUNION ALL " : ""));
+    }
 }
 
 static gboolean read_ranges(const Reader *reader, GError **error)
@@ -126,13 +162,11 @@ static gboolean read_ranges(const Reader *reader, GError **error)
     guint count = reader->focus->segments->len;
     for (guint next = 0; next < count;) {
         g_autoptr(GString) sql = g_string_new(NULL);
-        for (int s = 0; s < SELECTS_IN_QUERY && next < count && sql->len < QUERY_BYTES; s++) {
-            g_autoptr(GString) where = g_string_new(NULL);
-            for (int r = 0; r < RANGES_IN_SELECT && next < count; r++)
-                append_range(reader, &next, g_string_append(where, r > 0 ? " OR " : "("));
-            append_select(reader, g_string_append_c(where, ')'),
-                          g_string_append(sql, s > 0 ? "\nUNION ALL " : ""));
-        }
+        guint end = MIN(count, next + RANGES_IN_QUERY);
+        if (dialect_get(reader->dialect, "ranges") && end - next > RANGES_IN_CONDITION)
+            append_joined_ranges(reader, &next, end, sql);
+        else
+            append_listed_ranges(reader, &next, end, sql);
         if (!run_query(reader, sql, error))
             return FALSE;
     }
@@ -155,7 +189,7 @@ static gboolean read_chunk(const Reader *reader, const Chunk *chunk, GError **er
                        spell(digits, focus->grid.size), "buckets", buckets->str, NULL);
     }
     g_autoptr(GString) sql = g_string_new(NULL);
-    append_select(reader, where, sql);
+    append_select(reader, NULL, where, sql);
     return run_query(reader, sql, error);
 }
 

@@ -90,6 +90,13 @@ static gboolean read_number(const Option *option, const char *value, gpointer fi
     return TRUE;
 }
 
+static gboolean read_percentage(const Option *option, const char *value, gpointer field,
+                                GError **error)
+{
+    g_autofree char *number = g_strndup(value, strlen(value) - g_str_has_suffix(value, "%"));
+    return read_number(option, number, field, error);
+}
+
 static gboolean read_limit(const Option *option, const char *value, gpointer field, GError **error)
 {
     Amount *limit = field;
@@ -208,6 +215,8 @@ const Option options[] = {
     HEADING("Searching"),
     {"jobs", 'j', "N", "connections to each side (default 2)",
      ALL, INTO(read_number, jobs), .least = 1, .most = 256},
+    {"throttle", 0, "PERCENT", "the share of time that a connection may be busy",
+     ALL, INTO(read_percentage, throttle), .least = 1, .most = 100},
     {"hash", 0, "auto|sha256", "sha256 forgoes the faster hashes",
      ALL, INTO(read_choice, search.sha256_only)},
     {"bisection-factor", 0, "N", "split each unequal range into N",
@@ -258,6 +267,7 @@ void arguments_init(Arguments *arguments)
             {
                 .pairing.looseness.time_digits = -1,
                 .jobs = 2,
+                .throttle = 100,
                 .chunk_rows = 1000,
                 .format = &report_text,
             },

@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    LOGGED_BYTES = 4000
+    LOGGED_BYTES = 4000,
+    NAP_MICROSECONDS = 50000
 };
 
 void server_release(Server *server)
@@ -14,11 +15,29 @@ void server_release(Server *server)
     g_clear_pointer(&server->dialect, dialect_free);
 }
 
+void connection_rest(const Connection *connection)
+{
+    for (gint64 left = 0;
+         (left = connection->rested_at - g_get_monotonic_time()) > 0 && interrupt_check(NULL);)
+        g_usleep((gulong)MIN(left, NAP_MICROSECONDS));
+}
+
+static void note_time(Connection *connection, gint64 start)
+{
+    gint64 elapsed = g_get_monotonic_time() - start;
+    connection->latency = MIN(connection->latency, elapsed);
+    connection->busy = elapsed - connection->latency;
+    connection->rested_at =
+        MAX(connection->rested_at, start) + elapsed * 100 / connection->server->throttle;
+}
+
 gboolean connection_run(Connection *connection, const Request *request, GError **error)
 {
     const Server *server = connection->server;
     if (!connection->session)
         return error_set(error, ERROR_CONNECTION, "the connection was lost");
+    if (!connection->rests_on_request)
+        connection_rest(connection);
     g_debug("%s: %.*s", side_name(server->side), LOGGED_BYTES, request->sql);
 
     g_autoptr(GError) failure = NULL;
@@ -27,10 +46,8 @@ gboolean connection_run(Connection *connection, const Request *request, GError *
     gboolean succeeded = interrupt_check(&failure) &&
                          server->endpoint->driver->run(connection->session, request, &failure);
     interrupt_unwatch(connection);
-    gint64 elapsed = g_get_monotonic_time() - start;
-    if (succeeded)
-        connection->latency = MIN(connection->latency, elapsed);
-    else if (error_is(failure, ERROR_CONNECTION))
+    note_time(connection, start);
+    if (error_is(failure, ERROR_CONNECTION))
         connection_close(connection);
 
     /* A cancelled query can seem to succeed, with rows missing. A COMMIT that succeeds has. */

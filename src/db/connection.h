@@ -10,6 +10,7 @@ typedef struct {
     Side side;
     const Endpoint *endpoint;
     Dialect *dialect;
+    guint throttle; /* the percentage of the time that a connection may keep it busy */
 } Server;
 
 void server_release(Server *server);
@@ -19,13 +20,20 @@ typedef struct {
     Server *server;
     gboolean writable;
     gpointer session; /* NULL until it is opened, and after it is lost */
-    gint64 latency;   /* its quickest request so far, in microseconds */
+
+    /* In microseconds: its quickest request so far, how much longer its latest one took, and the
+     * time before which the throttle allows no other. */
+    gint64 latency, busy, rested_at;
+    gboolean rests_on_request; /* not before each request, as locks may be held meanwhile */
 } Connection;
 
 /* Does nothing if it is open. A lost connection stays lost until this is called again, so that no
  * statement can slip out of the transaction that it was meant for. */
 gboolean connection_open(Connection *connection, GError **error);
 void connection_close(Connection *connection);
+
+/* Waits for as long as the throttle asks. */
+void connection_rest(const Connection *connection);
 
 static inline const Dialect *connection_dialect(const Connection *connection)
 {

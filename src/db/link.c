@@ -6,8 +6,9 @@ Link *link_new(Server servers[SIDES], gboolean writable_target)
 {
     Link *link = g_new(Link, 1);
     FOR_EACH_SIDE (side)
-        link->side[side] =
-            (Connection){.server = &servers[side], .writable = writable_target && side == TARGET};
+        link->side[side] = (Connection){.server = &servers[side],
+                                        .writable = writable_target && side == TARGET,
+                                        .rests_on_request = writable_target};
     return link;
 }
 
@@ -56,6 +57,8 @@ static gboolean open_side(Connection *connection, G_GNUC_UNUSED Side side,
 
 gboolean link_open(Link *link, GError **error)
 {
+    FOR_EACH_SIDE (side)
+        connection_rest(&link->side[side]);
     return (link->side[SOURCE].session && link->side[TARGET].session) ||
            link_both(link, open_side, NULL, error);
 }

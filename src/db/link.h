@@ -12,7 +12,8 @@ Link *link_new(Server servers[SIDES], gboolean writable_target);
 void link_free(Link *link);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Link, link_free)
 
-/* Opens whichever connection is not open. */
+/* Readies the link for a piece of work: waits for the throttle, and opens whichever connection is
+ * not open. */
 gboolean link_open(Link *link, GError **error);
 
 /* Calls `work` for both sides at the same time. If both fail, the source's error is returned. */

@@ -79,12 +79,10 @@ static void append_select(const Reader *reader, const char *joined, GString *whe
 
 static gboolean run_query(const Reader *reader, const GString *sql, GError **error)
 {
-    gint64 start = g_get_monotonic_time();
     if (!connection_query(reader->connection, sql->str, reader->reading->on_row,
                           reader->reading->data, error))
         return FALSE;
-    reader->region->microseconds[reader->side] =
-        g_get_monotonic_time() - start - reader->connection->latency;
+    reader->region->microseconds[reader->side] = reader->connection->busy;
     return TRUE;
 }
 

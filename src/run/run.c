@@ -27,7 +27,8 @@ static gboolean read_endpoints(Run *run, GError **error)
             endpoint_parse(run->settings->endpoints[side], run->endpoints[SOURCE], error);
         if (!run->endpoints[side])
             return error_prefix(error, "cannot read the %s", side_name(side));
-        run->servers[side] = (Server){.side = side, .endpoint = run->endpoints[side]};
+        run->servers[side] = (Server){
+            .side = side, .endpoint = run->endpoints[side], .throttle = run->settings->throttle};
     }
     return TRUE;
 }

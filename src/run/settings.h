@@ -27,6 +27,7 @@ typedef struct {
     PairingOptions pairing;
     SearchOptions search;
     guint jobs;
+    guint throttle;
     const char *checkpoint_path;
 
     guint chunk_rows;

@@ -68,6 +68,19 @@ def latency(lab: Lab) -> None:
                    "round trips over all connections")
 
 
+def throttle(lab: Lab) -> None:
+    table = Table(lab.rows // 2)
+    sheet.begin(f"throttle: {table.rows:,} rows, --jobs 1", "the time over that at 100%")
+    for pair in lab.pairs:
+        case = lab.plant(pair, table, SOME)
+        shares = "100", "50", "25"
+        plans = [tools.tablemend(lab.program, "plan", "--jobs", "1", "--throttle", share)
+                 for share in shares]
+        results = lab.alternate([partial(lab.run, plan, case) for plan in plans])
+        for share, plan, result in zip(shares, plans, results):
+            sheet.add(case, f"{share}%", plan.name, result, result.seconds / results[0].seconds)
+
+
 def apply(lab: Lab) -> None:
     table = Table(lab.rows)
     ours = tools.tablemend(lab.program, "apply")
@@ -156,4 +169,5 @@ def _add_rivals(case: Case, label: str, rivals: list[Tool], results: list[Result
         sheet.add(case, label, tool.name, result, ratio, table_size)
 
 
-SUITES = {suite.__name__: suite for suite in (peers, keys, latency, apply, memory, classic)}
+SUITES = {suite.__name__: suite
+          for suite in (peers, keys, latency, throttle, apply, memory, classic)}

@@ -24,11 +24,12 @@ class Tool:
     exact: bool = False
 
 
-def tablemend(program: str, verb: str) -> Tool:
+def tablemend(program: str, verb: str, *options: str) -> Tool:
     def command(pair: Pair, table: Table) -> list[str]:
         guards = ["--max-deletes", "all"] if verb == "apply" else []
         return [program, verb, "--format", "jsonl", "--summary", "--table", table.name,
-                *table.key.options, *guards, *(e.endpoint(side) for e, side in pair.sides())]
+                *table.key.options, *guards, *options,
+                *(e.endpoint(side) for e, side in pair.sides())]
 
     def found(stdout: Path, stderr: Path) -> int:
         report = (stderr if verb == "plan" else stdout).read_text()

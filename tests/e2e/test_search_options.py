@@ -64,3 +64,13 @@ def test_limited_repair_does_not_claim_equality(pair):
     plant(pair, range(10))
     assert pair.apply("--limit", 4).expect(1).verdicts == {"t": "partial"}
     assert pair.target.query("SELECT count(*) FROM t WHERE v = 'wrong'") == [(6,)]
+
+
+@on("postgresql-mariadb")
+def test_throttle_changes_no_result(pair):
+    changes = plant(pair, [0, 200, 399])
+    assert reported(pair.diff("--throttle", "50").expect(1)) == changes
+    assert reported(pair.apply("--throttle", "50%", "--chunk-size", 1).expect(0)) == changes
+    pair.assert_equal()
+    for wrong in "0", "101", "half":
+        pair.assert_refused("diff", "--throttle", wrong, naming=["--throttle"])

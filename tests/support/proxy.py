@@ -2,6 +2,7 @@
 
 import contextlib
 import queue
+import select
 import socket
 import threading
 import time
@@ -22,13 +23,21 @@ class Proxy:
     `cut_at` is the number, from 1, of the exchange whose connection is cut. The request never
     reaches the server; or, with `lose_reply`, the server executes it and the reply is lost. Other
     connections, and new ones, go on working. `cut` says whether that exchange was reached.
+
+    `on_request` is given what a client sends, before the server is. The request waits while it
+    runs, and the connection is cut if it returns true.
+
+    `most_connections` is the largest number that clients had open at once.
     """
 
     def __init__(self, server: Server, latency: float = 0, cut_at: int | None = None,
-                 lose_reply: bool = False):
+                 lose_reply: bool = False,
+                 on_request: Callable[[bytes], bool | None] = lambda _request: False):
         self.latency = latency
         self.cut_at = cut_at
         self.lose_reply = lose_reply
+        self.on_request = on_request
+        self.most_connections = 0
         self.bytes_received = 0
         self.exchanges = 0
         self.cut = False
@@ -55,6 +64,8 @@ class Proxy:
                 client, _ = self._listener.accept()
             except OSError:
                 return
+            still_open = sum(link.is_open() for link in self._links)
+            self.most_connections = max(self.most_connections, still_open + 1)
             try:
                 self._links.append(_Link(self, client, socket.create_connection(self._address)))
             except OSError:
@@ -88,6 +99,12 @@ class _Link:
         jobs = (self._forward_requests, self._collect_replies, self._deliver_replies)
         self._threads = [_spawn(job) for job in jobs]
 
+    def is_open(self) -> bool:
+        """Asks the kernel, as this link's threads may not yet have seen the client hang up."""
+        hangups = select.poll()
+        hangups.register(self._client, select.POLLRDHUP)
+        return not hangups.poll(0)
+
     def close(self) -> None:
         _shut(self._client, self._server)
         for thread in self._threads:
@@ -97,6 +114,8 @@ class _Link:
 
     def _forward_requests(self) -> None:
         while data := _receive(self._client):
+            if self._proxy.on_request(data):
+                break
             if self._answered:
                 self._answered = False
                 if self._proxy._count_exchange():

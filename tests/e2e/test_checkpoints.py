@@ -1,0 +1,182 @@
+"""--checkpoint: a search that broke off goes on where it was, and only if it is the same search."""
+
+import re
+import signal
+import sqlite3
+import time
+from contextlib import closing, contextmanager
+
+import pytest
+
+from support.background import Background
+from support.changes import delete, insert, ordered, reported, update
+from support.matrix import cases, on
+from support.proxy import Proxy
+
+ROWS = 1500
+DIGEST = re.compile(rb"FROM \S*ledger\b.*GROUP BY", re.DOTALL)
+# The first chunk alone has no lower bound.
+LATER_CHUNK = re.compile(rb"FROM \S*ledger\b.*\bk[\"`] >", re.DOTALL)
+
+
+@pytest.fixture
+def checkpoint(tmp_path):
+    return tmp_path / "search.checkpoint"
+
+
+def plant_ledger(pair, key_type="INTEGER", target_key_type=None):
+    """Return the changes, by n, but for two early rows that the target lacks; and those rows."""
+    columns = "k {} PRIMARY KEY, n INTEGER, v VARCHAR(20)"
+    rows = [(n if key_type == "INTEGER" else f"{'aB'[n % 2]}{n:04}", n, "same")
+            for n in range(ROWS)]
+    pair.create(columns.format(key_type), rows, rows, "ledger",
+                columns.format(target_key_type or key_type))
+    pair.target.execute("DELETE FROM ledger WHERE n IN (10, 11, 12, 13, 1400)")
+    pair.source.execute("DELETE FROM ledger WHERE n IN (20, 21)")
+    return ordered([*(insert(n, "ledger") for n in (10, 11, 1400)),
+                    delete(20, "ledger"), delete(21, "ledger")]), rows[12:14]
+
+
+def plain_url(database, proxy):
+    """Without TLS, so that the proxy can read the queries."""
+    plain = {"ssl-mode": "DISABLED"} if database.engine == "mysql" else {}
+    return database.url(port=proxy.port, **plain)
+
+
+@contextmanager
+def break_off(pair, options, how):
+    """Stop a diff when it asks the source for its second chunk: by a signal, or by a cut.
+
+    Give the URL that it had for the source, and the list of the requests that go there next.
+    """
+    def on_request(request):
+        if LATER_CHUNK.search(request):
+            if how:
+                run.send(how)
+            return True
+        if how == signal.SIGKILL and DIGEST.search(request):
+            time.sleep(1.1)  # so that the end of this chunk finds a save due
+        return False
+
+    with Proxy(pair.source.server, on_request=on_request) as proxy:
+        source = plain_url(pair.source, proxy)
+        with Background(pair, "diff", *options, source=source) as run:
+            run.finish(killed=True).expect(-how if how == signal.SIGKILL else 2)
+
+        requests = []
+        proxy.on_request = requests.append
+        yield source, requests
+
+
+@cases({
+    "integer, cut": (["postgresql", "mariadb", "postgresql-sqlite"], None, "INTEGER"),
+    "integer, interrupted": (["mariadb-sqlite"], signal.SIGINT, "INTEGER"),
+    "integer, killed": (["postgresql-sqlite"], signal.SIGKILL, "INTEGER"),
+    "text, cut": (["postgresql", "mariadb"], None, "{exact_text}"),
+    "text, killed": (["mariadb"], signal.SIGKILL, "{linguistic_text}"),
+    "unlike collations, cut": (["postgresql-mariadb", "mariadb-sqlite"], None,
+                               "{exact_text}", "{linguistic_text}"),
+    "unlike collations, interrupted": (["postgresql"], signal.SIGTERM,
+                                       "{linguistic_text}", "{exact_text}"),
+})
+def test_search_resumes(pair, case, checkpoint):
+    how, *key_types = case
+    changes, mended = plant_ledger(pair, *key_types)
+    options = ("--checkpoint", checkpoint, "--jobs", 1)
+    with break_off(pair, options, how) as (source, requests):
+        pair.target.insert("ledger", mended)
+        result = pair.diff(*options, source=source).expect(1)
+
+    assert reported(result, "n") == changes, str(result)
+    assert LATER_CHUNK.search(next(filter(DIGEST.search, requests)))
+    summary = result.tables["ledger"]
+    assert summary["source_rows"] == ROWS - 2
+    # Rows are counted when they are scanned, which for the mended ones may be in either run.
+    assert ROWS - 5 <= summary["target_rows"] <= ROWS - 3
+    assert not list(checkpoint.parent.glob(checkpoint.name + "*"))
+
+
+# SQLite fails at a row whose n is -1.
+FRAGILE = ("--source-where", "abs(-9223372036854775807 + min(n, 0)) > 0", "--jobs", 1)
+
+
+@pytest.fixture
+def failed_search(pair, checkpoint):
+    """The options of a search that failed in its second table, for a cause that is now gone."""
+    pair.create("k INTEGER PRIMARY KEY, n INTEGER", [(1, 1), (2, 2)], [(1, 1), (2, 3)], "early")
+    plant_ledger(pair)
+    options = ("--checkpoint", checkpoint, *FRAGILE)
+    pair.source.execute("UPDATE ledger SET n = -1 WHERE k = 1000")
+    assert pair.diff(*options).expect(2).verdicts == {"early": "different", "ledger": "failed"}
+    pair.source.execute("UPDATE ledger SET n = 1000 WHERE k = 1000")
+    return options
+
+
+def test_what_was_searched_is_not_searched_again(pair, failed_search, checkpoint):
+    pair.target.execute("UPDATE early SET n = 9 WHERE k = 1",
+                        "UPDATE ledger SET v = 'changed' WHERE k IN (100, 1200)")
+    result = pair.diff(*failed_search).expect(1)
+    assert [change for change in reported(result) if change.kind == "update"] == ordered(
+        [update(2, "n", table="early"), update(1200, "v", table="ledger")])
+    assert {table: (summary["source_rows"], summary["target_rows"])
+            for table, summary in result.tables.items()} == {
+        "early": (2, 2), "ledger": (ROWS - 2, ROWS - 5)}
+    assert not checkpoint.exists()
+
+
+@on("sqlite", "sqlite-postgresql")
+def test_resumed_apply_writes_the_values_of_now(pair, checkpoint):
+    plant_ledger(pair)
+    options = ("--checkpoint", checkpoint, *FRAGILE)
+    pair.source.execute("UPDATE ledger SET n = -1 WHERE k = 1000")
+    pair.apply(*options).expect(2)
+    pair.source.execute("UPDATE ledger SET n = k, v = 'newer' WHERE k IN (10, 1000)")
+    assert "resuming" in pair.apply(*options).expect(0).stderr
+    pair.assert_equal()
+    assert not checkpoint.exists()
+
+
+def assert_refused(pair, checkpoint, options, reason):
+    before = checkpoint.read_bytes()
+    pair.run("diff", *options).expect_error(checkpoint.name, reason)
+    assert checkpoint.read_bytes() == before
+
+
+@pytest.mark.parametrize(("more", "reason"), [
+    (["--where", "k > 0"], "options"),
+    (["--trim"], "options"),
+    (["--hash", "sha256"], "options"),
+    (["--ignore-columns", "n"], "cannot resume"),
+    (["--table", "ledger"], "cannot resume"),
+])
+def test_other_options_are_refused(pair, failed_search, checkpoint, more, reason):
+    assert_refused(pair, checkpoint, [*failed_search, *more], reason)
+
+
+@pytest.mark.parametrize("statement", [
+    "ALTER TABLE ledger ADD COLUMN added INTEGER",
+    "DROP TABLE early",
+])
+def test_other_tables_are_refused(pair, failed_search, checkpoint, statement):
+    pair.execute(statement)
+    assert_refused(pair, checkpoint, failed_search, "tables")
+
+
+def test_other_databases_are_refused(pair, failed_search, checkpoint):
+    pair.source, pair.target = pair.target, pair.source
+    assert_refused(pair, checkpoint, failed_search, "cannot resume")
+
+
+def test_newer_format_is_refused(pair, failed_search, checkpoint):
+    with closing(sqlite3.connect(checkpoint)) as file:
+        version, = file.execute("PRAGMA user_version").fetchone()
+        file.execute(f"PRAGMA user_version = {version + 1}")
+    assert_refused(pair, checkpoint, failed_search, "newer")
+
+
+@pytest.mark.parametrize("content", [b"x", b"notes\n" * 100, None],
+                         ids=["one byte", "text", "database"])
+def test_other_file_is_refused(pair, checkpoint, content):
+    pair.plant_one_of_each()
+    checkpoint.write_bytes(content or pair.target.path.read_bytes())
+    assert_refused(pair, checkpoint, ["--checkpoint", checkpoint], "no checkpoint")

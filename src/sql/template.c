@@ -39,7 +39,7 @@ const char *template_check(const char *text)
     return open == 0 ? NULL : "$[ has no $]";
 }
 
-static Gap expand_sequence(Expansion *expansion, const char **at);
+static Gap expand_sequence(Expansion *expansion, const char **at, Gap fatal);
 
 static Gap expand_variable(Expansion *expansion, const char **at)
 {
@@ -61,7 +61,7 @@ static Gap expand_variable(Expansion *expansion, const char **at)
     Gap gap = MET_NOTHING;
     if (is_template) {
         expansion->depth++;
-        gap = expand_sequence(expansion, &value);
+        gap = expand_sequence(expansion, &value, MET_UNSET);
         expansion->depth--;
     } else {
         g_string_append(expansion->out, value);
@@ -90,7 +90,7 @@ static void expand_alternatives(Expansion *expansion, const char **at)
     gboolean chosen = FALSE;
     do {
         if (!chosen) {
-            chosen = expand_sequence(expansion, at) == MET_NOTHING;
+            chosen = expand_sequence(expansion, at, MET_EMPTY) == MET_NOTHING;
             if (!chosen)
                 g_string_truncate(expansion->out, start);
         }
@@ -98,11 +98,12 @@ static void expand_alternatives(Expansion *expansion, const char **at)
     } while ((*at)[-1] == '|');
 }
 
-/* Expands up to the end of the text or of the alternative. */
-static Gap expand_sequence(Expansion *expansion, const char **at)
+/* Expands up to the end of the text or of the alternative, or to the first `fatal` gap. So two
+ * templates may include each other behind tests that are never both true. */
+static Gap expand_sequence(Expansion *expansion, const char **at, Gap fatal)
 {
     Gap worst = MET_NOTHING;
-    for (;;) {
+    while (worst < fatal) {
         gsize plain = strcspn(*at, "$");
         g_string_append_len(expansion->out, *at, (gssize)plain);
         *at += plain;
@@ -120,10 +121,11 @@ static Gap expand_sequence(Expansion *expansion, const char **at)
             g_string_append_c(expansion->out, *(*at)++);
         }
     }
+    return worst;
 }
 
 gboolean template_expand(const char *text, TemplateLookup lookup, gconstpointer data, GString *out)
 {
     Expansion expansion = {lookup, data, out, 0};
-    return expand_sequence(&expansion, &text) != MET_UNSET;
+    return expand_sequence(&expansion, &text, MET_UNSET) != MET_UNSET;
 }

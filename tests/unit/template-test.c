@@ -15,7 +15,8 @@ static const char *look_up(const char *name, gboolean *is_template,
         {"inner", "<${a}>", TRUE},
         {"broken", "<${unset}>", TRUE},
         {"blank", "${empty}", TRUE},
-        {"loop", "${loop}", TRUE},
+        {"loop", "${loop}${loop}", TRUE},
+        {"guarded", "$[${?unset}${guarded}${guarded}$|end$]", TRUE},
     };
     FOR_EACH (entry, known) {
         if (g_str_equal(entry->name, name)) {
@@ -40,6 +41,7 @@ static void test_expansions(void)
         {"$[${!a}yes$|no$] $[${!unset}yes$|no$]", "no yes"},
         {"$[x$[${unset}$]$|y$]", "x"},
         {"$[x$|$[y$|z$]$$]!", "x!"},
+        {"${guarded}", "end"},
         {"${unset}", NULL},
         {"${broken}", NULL},
         {"${loop}", NULL},

@@ -59,11 +59,15 @@ def recover(pair, result):
     return left != NEW
 
 
-@pytest.mark.parametrize("lose_reply", [False, True], ids=["request", "reply"])
-@cases({"source": (["postgresql-sqlite", "mariadb-sqlite"], "source"),
-        "target": (["sqlite-postgresql", "sqlite-mariadb"], "target")})
-def test_connection_cut_at_every_exchange(pair, case, lose_reply):
-    side, = case
+# The source is only read, so there a lost request and a lost reply come to the same.
+@cases({
+    "source request": (["mariadb-sqlite"], "source", False),
+    "source reply": (["postgresql-sqlite"], "source", True),
+    "target request": (["sqlite-postgresql", "sqlite-mariadb"], "target", False),
+    "target reply": (["sqlite-postgresql", "sqlite-mariadb"], "target", True),
+})
+def test_connection_cut_at_every_exchange(pair, case):
+    side, lose_reply = case
     database = getattr(pair, side)
     plant_songs(pair)
     statuses = set()
@@ -109,7 +113,7 @@ ENDLESS = {
     "sqlite": "(WITH RECURSIVE endless (n) AS (SELECT 1 UNION ALL SELECT n FROM endless)"
               " SELECT count(*) FROM endless) > 0",
     "postgresql": "(SELECT 1 FROM pg_sleep(600) AS endless) = 1",
-    "mysql": "SLEEP(600) = LENGTH('endless')",
+    "mysql": "SLEEP(600) = 0",
 }
 ENDLESS_TRIGGER = {
     "sqlite": ["CREATE TRIGGER stall BEFORE INSERT ON t WHEN new.v = 'slow'"
@@ -137,6 +141,7 @@ def interrupt_sleepers(run, number, *databases):
     def sleepers():
         return [database.query(SLEEPERS[database.engine]) for database in servers]
 
+    run.release()
     wait_until(lambda: all(sleepers()))
     run.send(number)
     result = run.finish().expect_error("interrupted")
@@ -149,7 +154,8 @@ def interrupt_sleepers(run, number, *databases):
 def test_signal_cancels_the_search_and_leaves_no_script(pair, number):
     pair.plant_one_of_each()
     with Background(pair, "plan", "-o", pair.script, "--where", ENDLESS[pair.source.engine]) as run:
-        run.read_log_until("endless")
+        if not pair.source.server:
+            run.read_log_until("tablemend_sums")
         result = interrupt_sleepers(run, number, *pair.sides)
     assert result.verdicts == {"t": "failed"}
     assert not list(pair.script.parent.glob("*.sql*"))
@@ -163,7 +169,7 @@ def test_signal_rolls_back_the_open_chunk(pair, number):
     pair.create(ID_AND_TEXT, rows, [(key, "old") for key in range(25)])
     pair.target.execute(*ENDLESS_TRIGGER[pair.target.engine])
     with Background(pair, "apply", "--chunk-size", 10, "--triggers", "fire") as run:
-        run.read_log_until("(25, 'slow')")
+        run.read_log_until("target: INSERT")
         summary = interrupt_sleepers(run, number, pair.target).tables["t"]
     left = pair.target.query("SELECT * FROM t ORDER BY id")
     assert summary["verdict"] == "failed"

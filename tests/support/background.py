@@ -48,6 +48,10 @@ class Background:
             assert line, f"it ended without logging {text!r}\n{self.finish()}"
             self._log += line
 
+    def release(self):
+        """Let it run on, although nobody reads its log."""
+        fcntl.fcntl(self._process.stderr, fcntl.F_SETPIPE_SZ, 1 << 20)
+
     def send(self, number):
         self._process.send_signal(number)
 

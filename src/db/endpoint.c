@@ -123,7 +123,7 @@ static void set_decoded(Endpoint *endpoint, const char *setting, const char *enc
 
 static gboolean read_mysql_parameters(Endpoint *endpoint, const char *query, GError **error)
 {
-    g_auto(GStrv) parameters = g_strsplit(query ? query : "", "&", -1);
+    g_auto(GStrv) parameters = g_strsplit(query, "&", -1);
     for (char **parameter = parameters; *parameter; parameter++) {
         g_auto(GStrv) parts = g_strsplit(*parameter, "=", 2);
         if (!parts[0])
@@ -144,6 +144,7 @@ static gboolean read_mysql_parameters(Endpoint *endpoint, const char *query, GEr
 
 static gboolean read_mysql_url(Endpoint *endpoint, Url *url, GError **error)
 {
+    g_assert(url->address); /* at worst it is empty */
     char *bracket = strchr(url->address, ']');
     char *colon = strchr(bracket ? bracket : url->address, ':');
     if (colon) {
@@ -156,7 +157,8 @@ static gboolean read_mysql_url(Endpoint *endpoint, Url *url, GError **error)
     set_decoded(endpoint, "user", url->user);
     set_decoded(endpoint, "password", url->password);
     set_decoded(endpoint, "database", url->path);
-    return read_mysql_parameters(endpoint, url->query, error) && finish_mysql(endpoint, error);
+    return (!url->query || read_mysql_parameters(endpoint, url->query, error)) &&
+           finish_mysql(endpoint, error);
 }
 
 static gboolean read_url(Endpoint *endpoint, const char *text, GError **error)

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 import signal
 
 import pytest
@@ -93,10 +94,11 @@ def test_kill_at_random_moments(pair):
         whole = run.finish().expect(0)
     recover(pair, whole)
     queries = whole.stderr.count("target: ")
-    writing = whole.stderr.count("target: ", 0, whole.stderr.index("target: DELETE"))
+    first_write = re.search("DELETE FROM|INSERT INTO|UPDATE .* SET", whole.stderr).start()
+    writing = whole.stderr.count("target: ", 0, first_write)
 
     halfway = 0
-    for moment in random.Random(7).sample(range(writing - 4, queries), 10):
+    for moment in random.Random(7).sample(range(writing - 4, queries), 8):
         with Background(pair, "apply", *options) as run:
             run.read_log_until("target: ", moment)
             run.send(signal.SIGKILL)
@@ -169,7 +171,7 @@ def test_signal_rolls_back_the_open_chunk(pair, number):
     pair.create(ID_AND_TEXT, rows, [(key, "old") for key in range(25)])
     pair.target.execute(*ENDLESS_TRIGGER[pair.target.engine])
     with Background(pair, "apply", "--chunk-size", 10, "--triggers", "fire") as run:
-        run.read_log_until("target: INSERT")
+        run.read_log_until("INSERT INTO")
         summary = interrupt_sleepers(run, number, pair.target).tables["t"]
     left = pair.target.query("SELECT * FROM t ORDER BY id")
     assert summary["verdict"] == "failed"

@@ -42,8 +42,10 @@ SET jit = off;
 SET max_parallel_workers_per_gather = 0;
 SET lock_timeout = '10s'
 
+-- The statistics of a table that is being filled say that it is still cheap to scan.
 --: session-write
 ${session}
+SET enable_seqscan = off;
 SET default_transaction_isolation = 'read committed';
 SET jit = off;
 SET lock_timeout = '10s'

@@ -2,6 +2,8 @@
 
 #include "model/convert.h"
 
+#include <xxhash.h>
+
 enum {
     IDENTITY_KEPT = 200,
     SHA256_BYTES = 32,
@@ -75,6 +77,13 @@ Row *table_pair_convert_key(const TablePair *pair, Side to, const Value *cells)
     return row_unpack(packed->str, packed->len, pair->key_count);
 }
 
+/* GLib's string hash collides on the bytes of consecutive integers. */
+static guint identity_hash(gconstpointer data)
+{
+    const GString *identity = data;
+    return (guint)XXH3_64bits(identity->str, identity->len);
+}
+
 static void identity_free(gpointer identity)
 {
     g_string_free(identity, TRUE);
@@ -82,6 +91,6 @@ static void identity_free(gpointer identity)
 
 GHashTable *identity_table_new(GDestroyNotify free_value)
 {
-    return g_hash_table_new_full((GHashFunc)g_string_hash, (GEqualFunc)g_string_equal,
-                                 identity_free, free_value);
+    return g_hash_table_new_full(identity_hash, (GEqualFunc)g_string_equal, identity_free,
+                                 free_value);
 }

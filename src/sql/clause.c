@@ -1,5 +1,6 @@
 #include "sql/clause.h"
 
+#include "model/number.h"
 #include "sql/literal.h"
 
 #include <string.h>
@@ -192,6 +193,21 @@ static void add_list(GString *conditions, const Dialect *dialect, const Column *
     g_string_append_c(conditions, ')');
 }
 
+/* Whether the keys are consecutive integers, as when a table is filled. One range then finds what
+ * would take an index search for each. */
+static gboolean are_consecutive(const Value *const *keys, guint count)
+{
+    gint64 previous = 0;
+    for (guint k = 0; k < count; k++) {
+        gint64 key = 0;
+        if (keys[k]->type != VALUE_INTEGER || !number_to_int64(keys[k]->data, &key) ||
+            (k > 0 && (key <= previous || key - 1 != previous)))
+            return FALSE;
+        previous = key;
+    }
+    return count > 1;
+}
+
 static gboolean any_is_long(const Value *const *keys, guint count, guint position)
 {
     for (guint k = 0; k < count; k++)
@@ -205,6 +221,12 @@ void clause_add_keys(GString *conditions, const Dialect *dialect, const TablePai
 {
     if (is_looked_up_by_disjunction(pair, side)) {
         add_disjunction(conditions, dialect, pair, side, keys, count);
+        return;
+    }
+    if (pair->key_count == 1 && are_consecutive(keys, count)) {
+        dialect_append(dialect, clause_and(conditions), "in-range",
+                       ABOUT_COLUMN(pair->columns[0].side[side]), "first", keys[0]->data, "last",
+                       keys[count - 1]->data, NULL);
         return;
     }
     /* Without an index the table is scanned, and a list for each column is the cheapest sieve. */

@@ -157,7 +157,12 @@ Checkpoint *checkpoint_open(const char *path, CheckpointPurpose purpose, guint64
                   g_strerror(errno));
         return NULL;
     }
+    off_t size = lseek(descriptor, 0, SEEK_END);
     close(descriptor);
+    if (size == 1) { /* SQLite would take it for an empty database */
+        refuse(checkpoint, "it is no checkpoint", error);
+        return NULL;
+    }
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
     gboolean opened =
         sqlite3_open_v2(absolute, &checkpoint->database, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK;

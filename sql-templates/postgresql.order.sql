@@ -1,1 +1,99 @@
 -- The constraints that order a repair, and the questions that the probe asks about them.
+
+-- The catalog
+
+--: chosen-tables
+(SELECT c.oid, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+ WHERE n.nspname = ${schema} AND c.relname IN (${names})) AS c
+
+-- The collation and the form of the attribute "a", which belongs to a table or to an index.
+--: part-traits
+nullif(a.attcollation, 0)::regcollation::text,
+(WITH RECURSIVE base AS (
+     SELECT * FROM pg_type WHERE oid = a.atttypid
+     UNION ALL SELECT t.* FROM base JOIN pg_type t ON t.oid = base.typbasetype)
+ SELECT CASE WHEN typname IN ('citext', 'interval') OR NOT (
+                  SELECT collisdeterministic FROM pg_collation WHERE oid = a.attcollation)
+                  THEN 'token-hashed'
+             WHEN typname = 'numeric' THEN 'token-numeric'
+             WHEN typname IN ('float4', 'float8') THEN 'token-float' END
+ FROM base WHERE typbasetype = 0)
+
+--: catalog-uniques
+SELECT c.relname, x.relname, x.relname,
+       concat_ws(' ', CASE WHEN NOT i.indimmediate THEN 'deferrable' END,
+                 CASE WHEN (to_jsonb(i) ->> 'indnullsnotdistinct')::bool THEN 'nulls-equal' END),
+       (SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = i.indkey[a.attnum - 1]),
+       ${part-traits},
+       CASE WHEN i.indkey[a.attnum - 1] = 0 THEN pg_get_indexdef(x.oid, a.attnum, false) END,
+       pg_get_expr(i.indpred, c.oid), NULL
+FROM ${chosen-tables}
+JOIN pg_index i ON i.indrelid = c.oid AND i.indisunique AND i.indisready
+JOIN pg_class x ON x.oid = i.indexrelid
+JOIN pg_attribute a ON a.attrelid = x.oid AND a.attnum <= i.indnkeyatts
+ORDER BY c.relname, i.indisprimary DESC, x.relname, a.attnum
+
+-- Only NO ACTION can wait, and only it looks for an equal value before it objects.
+--: foreign-keys
+SELECT c.relname, k.oid, k.conname,
+       concat_ws(' ', CASE WHEN k.condeferrable THEN 'deferrable' END,
+                 CASE WHEN k.confmatchtype = 'f' THEN 'match-full' END,
+                 CASE WHEN k.confupdtype <> 'a' THEN 'minds-spelling' END),
+       a.attname, ${part-traits}, r.attname, n.nspname, o.relname, actions[1], actions[2]
+FROM ends JOIN ${chosen-tables} ON c.oid = ends.near
+JOIN pg_constraint k ON k.oid = ends.id
+JOIN pg_class o ON o.oid = ends.far JOIN pg_namespace n ON n.oid = o.relnamespace
+CROSS JOIN unnest(k.confkey, k.conkey) WITH ORDINALITY AS p (held, referring, position)
+JOIN pg_attribute a ON a.attrelid = k.confrelid AND a.attnum = p.held
+JOIN pg_attribute r ON r.attrelid = k.conrelid AND r.attnum = p.referring,
+LATERAL (SELECT array_agg(CASE WHEN code = 'a' AND k.condeferrable THEN 'wait'
+                               WHEN code IN ('a', 'r') THEN 'restrict'
+                               WHEN code = 'c' THEN 'cascade' ELSE 'other' END)
+         FROM unnest(ARRAY[k.confdeltype, k.confupdtype]) AS code) AS named (actions)
+WHERE (to_jsonb(k) ->> 'conenforced')::bool IS NOT FALSE
+  AND (to_jsonb(k) ->> 'conperiod')::bool IS NOT TRUE
+ORDER BY c.relname, n.nspname, o.relname, k.conname, p.position
+
+-- A foreign key has a copy for each partition at either end. Those of the far end are left out.
+--: catalog-parents
+WITH ends AS (
+    SELECT k.oid AS id, k.conrelid AS near, k.confrelid AS far
+    FROM pg_constraint k LEFT JOIN pg_constraint whole ON whole.oid = k.conparentid
+    WHERE k.contype = 'f' AND whole.conrelid IS DISTINCT FROM k.conrelid)
+${foreign-keys}
+
+-- What refers to a partition also refers to the rows of its ancestors.
+--: catalog-children
+WITH ends AS (
+    SELECT k.oid AS id, k.confrelid AS near, k.conrelid AS far
+    FROM pg_constraint k LEFT JOIN pg_constraint whole ON whole.oid = k.conparentid
+    WHERE k.contype = 'f' AND whole.confrelid IS DISTINCT FROM k.confrelid
+  UNION
+    SELECT oid, pg_partition_ancestors(confrelid)::oid, conrelid
+    FROM pg_constraint WHERE contype = 'f' AND conparentid = 0)
+${foreign-keys}
+
+--: catalog-formulas
+SELECT c.relname, a.attname, pg_get_expr(d.adbin, c.oid), NULL
+FROM ${chosen-tables}
+JOIN pg_attribute a ON a.attrelid = c.oid AND a.attgenerated <> ''
+JOIN pg_attrdef d ON d.adrelid = c.oid AND d.adnum = a.attnum
+UNION ALL
+SELECT c.relname, NULL, pg_get_expr(k.conbin, c.oid), NULL
+FROM ${chosen-tables} JOIN pg_constraint k ON k.conrelid = c.oid AND k.contype = 'c'
+ORDER BY 1, 2, 3
+
+-- Probing
+
+--: image-value = CAST(${value} AS ${type})
+
+-- Only a type's own hash knows which strings citext or a loose collation calls equal.
+--: token = ${value}::text
+--: token-numeric = trim_scale(${value})
+--: token-float = ${value} + 0
+--: token-hashed = CASE WHEN ${value} IS NOT NULL THEN hash_array_extended(ARRAY[${value}], 0) END
+
+-- Writing
+
+--: defer-constraints = SET CONSTRAINTS ALL DEFERRED
+--: check-constraints = SET CONSTRAINTS ALL IMMEDIATE

@@ -1,1 +1,21 @@
 -- The constraints that order a repair, and the questions that the probe asks about them.
+
+-- Rows that are not in the table. The empty branch lends them its names, types and collations.
+--: image
+SELECT 0 AS tablemend_row, ${columns} FROM ${relation} WHERE 1 = 0 UNION ALL VALUES ${rows}
+--: image-row = (${list})
+--: image-value = ${value}
+--: image-generated = SELECT ${alias}.*, ${image-value} AS ${column} FROM (${query}) AS ${alias}
+
+-- The LIMIT is never reached. It has the parts computed once, so that a join can hash or index them.
+--: probe
+(SELECT tablemend_row$[${parts}$] FROM (${query}) AS ${alias}$[ WHERE ${where}$] LIMIT 1000000) AS tablemend_probe
+
+--: token = ${value}
+--: probe-tokens = SELECT tablemend_row$[${clause}$] FROM ${probed}
+
+--: probe-equal = (${own}) = ${value}
+--: probe-alike = ((${own}) = ${value} OR (${own}) IS NULL AND ${value} IS NULL)
+--: probe-counts
+SELECT tablemend_row, count(*) FROM ${probed} JOIN ${relation} ON ${clause} GROUP BY tablemend_row
+--: probe-holder = SELECT ${list} FROM ${probed} JOIN ${relation} ON ${clause} LIMIT 1

@@ -1,5 +1,5 @@
 /* Temporary SQLite databases, which keep memory flat: each lives in a small cache and overflows
- * into a file that has no name. For use by the spools alone, one thread at a time. */
+ * into a file that has no name. For spools and the ledger, one thread at a time. */
 #pragma once
 
 #include <glib.h>

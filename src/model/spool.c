@@ -5,7 +5,8 @@
 struct Spool {
     GMutex lock;
     sqlite3 *database;
-    sqlite3_stmt *insert;
+    sqlite3_stmt *insert, *fetch;
+    GArray *counts;  /* guint64, for each table and kind */
     GError *failure; /* without a journal, a failed write may have damaged what was there */
 };
 
@@ -20,6 +21,7 @@ static const char SCHEMA[] =
     "                      source_held, target_held, source_row, target_row);"
     "CREATE UNIQUE INDEX by_identity ON changes (pair, identity)";
 static const char INSERT[] = "INSERT OR IGNORE INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)";
+static const char FETCH[] = "SELECT * FROM changes WHERE id = ?";
 static const char SELECT[] =
     "SELECT * FROM changes WHERE pair = ?1 AND (?2 < 0 OR kind = ?2) ORDER BY identity";
 
@@ -38,15 +40,19 @@ Spool *spool_new(GError **error)
 {
     g_autoptr(Spool) spool = g_new0(Spool, 1);
     g_mutex_init(&spool->lock);
+    spool->counts = g_array_new(FALSE, TRUE, sizeof(guint64));
     spool->database = scratch_open(SCHEMA, error);
     spool->insert = spool->database ? scratch_prepare(spool->database, INSERT, error) : NULL;
-    return spool->insert ? g_steal_pointer(&spool) : NULL;
+    spool->fetch = spool->insert ? scratch_prepare(spool->database, FETCH, error) : NULL;
+    return spool->fetch ? g_steal_pointer(&spool) : NULL;
 }
 
 void spool_free(Spool *spool)
 {
     sqlite3_finalize(spool->insert);
+    sqlite3_finalize(spool->fetch);
     sqlite3_close_v2(spool->database);
+    g_array_unref(spool->counts);
     g_clear_error(&spool->failure);
     g_mutex_clear(&spool->lock);
     g_free(spool);
@@ -57,6 +63,19 @@ static gboolean spool_is_sound(const Spool *spool, GError **error)
     if (spool->failure)
         g_propagate_error(error, g_error_copy(spool->failure));
     return !spool->failure;
+}
+
+static guint64 *count_of(Spool *spool, const TablePair *pair, ChangeKind kind)
+{
+    guint index = pair->id * CHANGE_KINDS + kind;
+    g_array_set_size(spool->counts, MAX(spool->counts->len, index + 1));
+    return &g_array_index(spool->counts, guint64, index);
+}
+
+guint64 spool_count(Spool *spool, const TablePair *pair, ChangeKind kind)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spool->lock);
+    return *count_of(spool, pair, kind);
 }
 
 gboolean spool_add(Spool *spool, const Change *change, const GString *identity, gboolean *added,
@@ -77,6 +96,7 @@ gboolean spool_add(Spool *spool, const Change *change, const GString *identity, 
                            row ? row->size : 0);
     }
     *added = scratch_step(insert, NULL, &spool->failure) && sqlite3_changes(spool->database) > 0;
+    *count_of(spool, change->pair, change->kind) += *added ? 1 : 0;
     return spool_is_sound(spool, error);
 }
 
@@ -116,6 +136,17 @@ static Change *change_at(sqlite3_stmt *select, const TablePair *pair)
         change->held[side] = (guint64)sqlite3_column_int64(select, AT_HELD + (int)side);
         change->row[side] = packed ? row_unpack(packed, size, pair->column_count) : NULL;
     }
+    return change;
+}
+
+Change *spool_fetch(Spool *spool, const TablePair *pair, gint64 id, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spool->lock);
+    sqlite3_bind_int64(spool->fetch, 1, id);
+    if (!spool_is_sound(spool, error) || !scratch_step(spool->fetch, NULL, error))
+        return NULL;
+    Change *change = change_at(spool->fetch, pair);
+    sqlite3_reset(spool->fetch);
     return change;
 }
 

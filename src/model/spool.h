@@ -15,6 +15,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_free)
 gboolean spool_add(Spool *spool, const Change *change, const GString *identity, gboolean *added,
                    GError **error);
 
+/* How many changes of that kind the table has. */
+guint64 spool_count(Spool *spool, const TablePair *pair, ChangeKind kind);
+
+/* A new copy of the table's change with that id, which must exist. */
+Change *spool_fetch(Spool *spool, const TablePair *pair, gint64 id, GError **error);
+
 /* Reads one table's changes: those of one kind, or all for SPOOL_ALL_KINDS. */
 enum {
     SPOOL_ALL_KINDS = -1

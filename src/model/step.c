@@ -30,6 +30,14 @@ void step_group_add_change(StepGroup *group, Change *change)
     g_array_append_val(group->steps, step);
 }
 
+const Row *step_group_keep_row(StepGroup *group, Row *row)
+{
+    if (!group->rows)
+        group->rows = g_ptr_array_new_with_free_func(row_free);
+    g_ptr_array_add(group->rows, row);
+    return row;
+}
+
 gboolean step_writes(const Step *step, guint position)
 {
     const Column *column = step->change->pair->columns[position].side[TARGET];

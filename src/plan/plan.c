@@ -4,83 +4,70 @@ enum {
     CHUNK_BYTES = 8 << 20
 };
 
-/* One kind of change to one table. */
-typedef struct {
-    const TablePair *pair;
-    ChangeKind kind;
-} Phase;
-
 struct Plan {
-    Spool *spool;
-    GArray *phases;
-    guint next_phase;
-    SpoolReader *reader;
+    Agenda *agenda;
+    Tangle *tangle;
+    gboolean cascades;
+    AgendaReader reader;
     StepGroup *ahead;    /* read, but left for the next chunk */
-    GHashTable *dropped; /* ids of changes */
+    GHashTable *dropped; /* places of groups that others need */
 };
 
-Plan *plan_new(Spool *spool, const GPtrArray *pairs)
+Plan *plan_new(Agenda *agenda, Tangle *tangle, gboolean cascades)
 {
-    Plan *plan = g_new0(Plan, 1);
-    plan->spool = spool;
-    plan->phases = g_array_new(FALSE, FALSE, sizeof(Phase));
-    plan->dropped = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    for (guint i = pairs->len; i-- > 0;)
-        g_array_append_vals(plan->phases, &(Phase){pairs->pdata[i], CHANGE_DELETE}, 1);
-    for (guint i = 0; i < pairs->len; i++) {
-        Phase phases[] = {{pairs->pdata[i], CHANGE_UPDATE}, {pairs->pdata[i], CHANGE_INSERT}};
-        g_array_append_vals(plan->phases, phases, G_N_ELEMENTS(phases));
-    }
+    Plan *plan = g_new(Plan, 1);
+    *plan = (Plan){
+        .agenda = agenda,
+        .tangle = tangle,
+        .cascades = cascades,
+        .reader = {.agenda = agenda},
+        .dropped = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+    };
     return plan;
 }
 
 void plan_free(Plan *plan)
 {
-    g_array_unref(plan->phases);
-    g_clear_pointer(&plan->reader, spool_reader_free);
+    agenda_reader_clear(&plan->reader);
     g_clear_pointer(&plan->ahead, step_group_free);
+    tangle_free(plan->tangle);
+    agenda_free(plan->agenda);
     g_hash_table_unref(plan->dropped);
     g_free(plan);
 }
 
 gboolean plan_uses(const Plan *plan, const TablePair *pair, ChangeKind kind)
 {
-    g_autoptr(SpoolReader) reader = spool_reader_new(plan->spool, pair, (int)kind, NULL);
-    g_autoptr(Change) change = NULL;
-    return !reader || !spool_reader_next(reader, &change, NULL) || change;
+    return agenda_has(plan->agenda, pair, kind) || tangle_uses(plan->tangle, pair, kind);
 }
 
-gboolean plan_cascades(G_GNUC_UNUSED const Plan *plan)
+gboolean plan_cascades(const Plan *plan)
 {
-    return FALSE;
+    return plan->cascades || tangle_cascades(plan->tangle);
 }
 
-static gboolean next_change(Plan *plan, Change **change, GError **error)
+static gboolean add_neighbours(const Plan *plan, StepGroup *move, GError **error)
 {
-    *change = NULL;
-    while (!*change && (plan->reader || plan->next_phase < plan->phases->len)) {
-        if (!plan->reader) {
-            Phase phase = g_array_index(plan->phases, Phase, plan->next_phase++);
-            plan->reader = spool_reader_new(plan->spool, phase.pair, (int)phase.kind, error);
-        }
-        if (!plan->reader || !spool_reader_next(plan->reader, change, error))
-            return FALSE;
-        if (!*change)
-            g_clear_pointer(&plan->reader, spool_reader_free);
-    }
-    return TRUE;
+    if (plan->agenda->constraints->len == 0)
+        return TRUE;
+    move->needs = g_array_new(FALSE, FALSE, sizeof(gint64));
+    return ledger_neighbours(plan->agenda->ledger, move->place, move->needs, &move->is_needed,
+                             error);
 }
 
 static gboolean read_ahead(Plan *plan, GError **error)
 {
-    g_autoptr(Change) change = NULL;
-    if (plan->ahead)
-        return TRUE;
-    if (!next_change(plan, &change, error) || (change && !change_expect(change, error)))
-        return FALSE;
-    if (change) {
-        plan->ahead = step_group_new();
-        step_group_add_change(plan->ahead, g_steal_pointer(&change));
+    while (!plan->ahead) {
+        g_autoptr(StepGroup) move = NULL;
+        if (!agenda_reader_next(&plan->reader, &move, error))
+            return FALSE;
+        if (!move)
+            return tangle_next(plan->tangle, &plan->ahead, error);
+        if (tangle_contains(plan->tangle, move->place))
+            continue;
+        if (!add_neighbours(plan, move, error))
+            return FALSE;
+        plan->ahead = g_steal_pointer(&move);
     }
     return TRUE;
 }
@@ -113,10 +100,8 @@ gboolean plan_next_chunk(Plan *plan, guint rows, GPtrArray **chunk, GError **err
 
 void plan_drop(Plan *plan, const StepGroup *group)
 {
-    for (guint i = 0; i < group->changes->len; i++) {
-        const Change *change = group->changes->pdata[i];
-        g_hash_table_add(plan->dropped, g_memdup2(&change->id, sizeof change->id));
-    }
+    if (group->is_needed)
+        g_hash_table_add(plan->dropped, g_memdup2(&group->place, sizeof group->place));
 }
 
 gboolean plan_allows(const Plan *plan, const StepGroup *group)

@@ -1,16 +1,15 @@
 /* Puts spooled changes in the order in which they are to be made, as groups of steps.
  *
- * Deletes come first, and then each table's updates and inserts. Within those, rows go in the order
- * of their keys, so the same data gives the same plan. */
+ * The moves that can keep their natural order come first (see agenda.h), and then the tangled ones
+ * (see tangle.h). The same data gives the same plan. */
 #pragma once
 
-#include "model/spool.h"
-#include "model/step.h"
+#include "plan/tangle.h"
 
 typedef struct Plan Plan;
 
-/* `pairs` holds the TablePairs whose changes are to be made. */
-Plan *plan_new(Spool *spool, const GPtrArray *pairs);
+/* Takes the agenda and its untied tangle. `cascades`: foreign keys will change rows outside them. */
+Plan *plan_new(Agenda *agenda, Tangle *tangle, gboolean cascades);
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 

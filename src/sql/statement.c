@@ -23,6 +23,7 @@ struct StatementWriter {
     guint64 row_count;
     GString *rows;
 
+    const Change *deferring; /* the change for which constraints are now deferred, or NULL */
     GString *row; /* scratch */
 };
 
@@ -201,8 +202,26 @@ static gboolean add_insert(StatementWriter *writer, const Step *step, GError **e
     return TRUE;
 }
 
+/* Defers the constraints for a change, or with NULL has them checked. */
+static gboolean set_deferring(StatementWriter *writer, const Change *change, GError **error)
+{
+    if (!change == !writer->deferring)
+        return TRUE;
+    const Change *served = change ? change : writer->deferring;
+    const char *setting =
+        dialect_get(writer->dialect, change ? "defer-constraints" : "check-constraints");
+    writer->deferring = change;
+    if (!setting)
+        return TRUE;
+    g_autoptr(GString) sql = g_string_new(setting);
+    return flush_inserts(writer, error) &&
+           emit(writer, &(Statement){STATEMENT_INSERT, sql, 0, served}, error);
+}
+
 static gboolean add_step(StatementWriter *writer, const Step *step, GError **error)
 {
+    if (!set_deferring(writer, step->deferred ? step->change : NULL, error))
+        return FALSE;
     if (step->kind == CHANGE_INSERT)
         return add_count(writer, step, error) && add_insert(writer, step, error);
     return flush_inserts(writer, error) && add_count(writer, step, error) &&
@@ -218,5 +237,5 @@ gboolean statement_writer_add_groups(StatementWriter *writer, const GPtrArray *g
             if (!add_step(writer, &g_array_index(steps, Step, i), error))
                 return FALSE;
     }
-    return flush_inserts(writer, error);
+    return flush_inserts(writer, error) && set_deferring(writer, NULL, error);
 }

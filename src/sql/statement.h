@@ -6,7 +6,7 @@
 
 typedef enum {
     STATEMENT_GUARDED, /* an UPDATE or a DELETE, which must affect exactly `rows` rows */
-    STATEMENT_INSERT,  /* of `rows` rows */
+    STATEMENT_INSERT,  /* of `rows` rows; with none, a setting. Its effect is not counted */
     STATEMENT_COUNT,   /* a query that must count `rows` rows, where no constraint sees to it */
 } StatementKind;
 

@@ -1,0 +1,99 @@
+/* The guard against changes that foreign keys pass on to rows outside the plan. */
+#include "repair/probe/inquiry.h"
+
+#include "model/error.h"
+#include "model/text.h"
+
+/* `remedy` is what the user can do instead of allowing it. */
+static gboolean permit(Inquiry *inquiry, const char *message, const char *detail,
+                       const char *remedy, GError **error)
+{
+    if (inquiry->options->cascade || inquiry->options->warn_only) {
+        inquiry->cascades = TRUE;
+        if (!inquiry->options->cascade)
+            g_ptr_array_add(inquiry->warnings,
+                            g_strdup_printf("%s; apply refuses that without --cascade", message));
+        return TRUE;
+    }
+    error_set(error, ERROR_REFUSED, "%s", message);
+    error_set_detail(error, "%s", detail);
+    return error_set_hint(error, "%s, or allow it with --cascade", remedy);
+}
+
+gboolean cascade_permit(Inquiry *inquiry, const Constraint *key, const Step *move, guint64 rows,
+                        GError **error)
+{
+    const char *referrer = key->end[REFERRER].table->label;
+    g_autofree char *row = change_describe_key(move->change);
+    g_autofree char *constraint = constraint_describe(key);
+    g_autofree char *message = g_strdup_printf(
+        "the %s of a row of \"%s\" (%s) would cascade to rows of \"%s\" that are outside the plan",
+        change_kind_name(move->kind), key->end[HOLDER].table->label, row, referrer);
+    g_autofree char *detail =
+        g_strdup_printf("the %s would change %" G_GUINT64_FORMAT " row%s for that one", constraint,
+                        rows, text_plural(rows));
+    g_autofree char *remedy = g_strdup_printf("repair \"%s\" in the same run", referrer);
+    return permit(inquiry, message, detail, remedy, error);
+}
+
+gboolean cascade_permit_uncounted(Inquiry *inquiry, const Constraint *key, GError **error)
+{
+    const TablePair *holder = key->end[HOLDER].pair;
+    gboolean has_action = FALSE;
+    for (ChangeKind kind = CHANGE_DELETE; kind <= CHANGE_UPDATE; kind++)
+        has_action |= key->on[kind] >= ACTION_CASCADE && agenda_has(inquiry->agenda, holder, kind);
+    if (!has_action)
+        return TRUE; /* the server will refuse what must not be done */
+
+    const char *referrer = key->end[REFERRER].table->label;
+    g_autofree char *message =
+        g_strdup_printf("changes to \"%s\" may cascade to \"%s\", which the account cannot read",
+                        holder->side[TARGET]->label, referrer);
+    g_autofree char *constraint = constraint_describe(key);
+    g_autofree char *detail = g_strdup_printf("the %s has an action", constraint);
+    g_autofree char *remedy = g_strdup_printf("grant SELECT on all rows of \"%s\"", referrer);
+    return permit(inquiry, message, detail, remedy, error);
+}
+
+gboolean cascade_sees_all_tables(Connection *target, gboolean *sees_all, GError **error)
+{
+    const char *sql = dialect_get(connection_dialect(target), "sees-all-tables");
+    g_autoptr(Row) row = NULL;
+    if (sql && !connection_query_row(target, sql, &row, error))
+        return FALSE;
+    *sees_all = !sql || row;
+    return TRUE;
+}
+
+static gboolean frees_unique_value(const Step *step)
+{
+    const GPtrArray *indexes = step->change->pair->side[TARGET]->indexes;
+    for (guint i = 0; step->before && i < indexes->len; i++) {
+        const Index *index = indexes->pdata[i];
+        for (guint c = 0; index->unique && c < index->columns->len; c++) {
+            int position = table_pair_position(step->change->pair, TARGET, index->columns->pdata[c]);
+            if (!step->after || (position >= 0 && step_writes(step, (guint)position)))
+                return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+gboolean cascade_permit_unseen(Inquiry *inquiry, const TablePair *pair, GError **error)
+{
+    g_auto(AgendaReader) reader = {.agenda = inquiry->agenda, .pair = pair};
+    inquiry->at_fault = pair;
+    for (gboolean frees = FALSE; !frees;) {
+        g_autoptr(StepGroup) move = NULL;
+        if (!agenda_reader_next(&reader, &move, error))
+            return FALSE;
+        if (!move)
+            return TRUE;
+        frees = frees_unique_value(step_group_first(move));
+    }
+    g_autofree char *message =
+        g_strdup_printf("changes to \"%s\" may cascade to tables that the account cannot see",
+                        pair->side[TARGET]->label);
+    return permit(inquiry, message, "the catalog hides the foreign keys of such tables",
+                  dialect_get(connection_dialect(inquiry->target), "sees-all-tables-grant"), error);
+}

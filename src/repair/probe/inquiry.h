@@ -1,0 +1,54 @@
+/* What the stages of the probe share. */
+#pragma once
+
+#include "repair/probe/probe.h"
+
+typedef struct {
+    Connection *target;
+    const ProbeOptions *options;
+    const GPtrArray *outcomes;
+    Agenda *agenda;
+
+    gboolean cascades;   /* foreign keys will change rows outside the plan */
+    GPtrArray *warnings; /* strings, to be shown if the plan stands */
+    const TablePair *at_fault; /* the table that a stage's error is about */
+} Inquiry;
+
+/* Whether the table, which may be NULL, has moves that can give up a value, or take one. */
+static inline gboolean inquiry_may_free(const Inquiry *inquiry, const TablePair *pair)
+{
+    return agenda_has(inquiry->agenda, pair, CHANGE_DELETE) ||
+           agenda_has(inquiry->agenda, pair, CHANGE_UPDATE);
+}
+
+static inline gboolean inquiry_may_take(const Inquiry *inquiry, const TablePair *pair)
+{
+    return agenda_has(inquiry->agenda, pair, CHANGE_INSERT) ||
+           agenda_has(inquiry->agenda, pair, CHANGE_UPDATE);
+}
+
+/* survey.c: enters in the ledger what the moves do to the constraint's values. */
+gboolean survey_claims(Inquiry *inquiry, const Constraint *constraint, GError **error);
+
+/* The same for the updates that leave a reference as it is, which a cascade would get ahead of. */
+gboolean survey_kept_references(Inquiry *inquiry, const Constraint *key, GError **error);
+
+/* audit.c: fails if the claims cannot all be met, given the rows that the plan leaves alone. */
+gboolean audit_claims(Inquiry *inquiry, const Constraint *constraint, GError **error);
+
+/* cascade.c: the guard. These return TRUE if the user allows the cascade, or is only to be warned.
+ * `move` frees a value that so many rows outside the plan refer to. */
+gboolean cascade_permit(Inquiry *inquiry, const Constraint *key, const Step *move, guint64 rows,
+                        GError **error);
+
+/* The account may not count such rows. */
+gboolean cascade_permit_uncounted(Inquiry *inquiry, const Constraint *key, GError **error);
+
+/* Whether the catalog shows the account every table that could refer to its own. */
+gboolean cascade_sees_all_tables(Connection *target, gboolean *sees_all, GError **error);
+
+/* It does not. This passes, too, if no move gives up a value that a foreign key could refer to. */
+gboolean cascade_permit_unseen(Inquiry *inquiry, const TablePair *pair, GError **error);
+
+/* parking.c: gives the Knots' ties their parking, and their strands their pins. */
+gboolean parking_prepare(Inquiry *inquiry, const GPtrArray *knots, GError **error);

@@ -1,1 +1,64 @@
 -- What the guards ask, and the statements around a repair.
+
+-- A named lock belongs to one server, and reaches no replica.
+--: mark-set = SELECT GET_LOCK('tablemend ${mark}', 0)
+--: mark-seen = SELECT IS_USED_LOCK('tablemend ${mark}') IS NOT NULL
+--: mark-clear = SELECT RELEASE_LOCK('tablemend ${mark}')
+
+--: survey-storage
+SELECT t.table_name, t.engine
+FROM information_schema.tables t JOIN information_schema.engines e ON e.engine = t.engine
+WHERE t.table_schema = ${schema} AND t.table_name IN (${names}) AND NOT e.transactions <=> 'YES'
+
+-- No session can switch a trigger off.
+--: survey-triggers
+SELECT event_object_table, 'trigger', trigger_name, LOWER(event_manipulation), NULL, NULL, 0
+FROM information_schema.triggers
+WHERE event_object_schema = ${schema} AND event_object_table IN (${names})
+ORDER BY trigger_name
+
+-- The lists of grants leave out those of roles, so what seems to be missing is then tried.
+--: granted-to-me
+CAST(REPLACE(grantee, '''', '') AS BINARY) = CAST(CURRENT_USER() AS BINARY) AND privilege_type = wanted
+--: survey-privileges
+SELECT t.table_name, LOWER(wanted), NULL
+FROM information_schema.tables t, (SELECT 'DELETE' AS wanted UNION ALL SELECT 'TRIGGER') AS w
+WHERE t.table_schema = ${schema} AND t.table_name IN (${names})
+  AND NOT EXISTS (SELECT 1 FROM information_schema.user_privileges WHERE ${granted-to-me})
+  AND NOT EXISTS (SELECT 1 FROM information_schema.schema_privileges s
+                  WHERE ${granted-to-me} AND CAST(${schema} AS BINARY) LIKE CAST(s.table_schema AS BINARY))
+  AND NOT EXISTS (SELECT 1 FROM information_schema.table_privileges p
+                  WHERE ${granted-to-me} AND CAST(p.table_schema AS BINARY) = ${schema}
+                    AND CAST(p.table_name AS BINARY) = CAST(t.table_name AS BINARY))
+UNION ALL
+SELECT table_name, wanted, column_name
+FROM information_schema.columns,
+     (SELECT 'insert' AS wanted, 'insert' AS word UNION ALL SELECT 'update', 'update'
+      UNION ALL SELECT 'lock', 'update') AS w
+WHERE table_schema = ${schema} AND table_name IN (${names})
+  AND LOCATE(CAST(word AS BINARY), CAST(privileges AS BINARY)) = 0
+
+--: try-delete = EXPLAIN DELETE FROM ${table} WHERE 1 = 0
+--: try-lock = SELECT 1 FROM ${table} WHERE 1 = 0 FOR UPDATE
+
+--: survey-referrers
+SELECT k.referenced_table_name,
+       CONCAT(IF(k.table_schema = DATABASE(), '', CONCAT('`', REPLACE(k.table_schema, '`', '``'), '`.')),
+              '`', REPLACE(k.table_name, '`', '``'), '`'),
+       GROUP_CONCAT('`', REPLACE(k.column_name, '`', '``'), '`' ORDER BY k.ordinal_position),
+       GROUP_CONCAT('`', REPLACE(k.referenced_column_name, '`', '``'), '`' ORDER BY k.ordinal_position),
+       k.table_schema = ${schema} AND k.table_name = k.referenced_table_name
+FROM information_schema.key_column_usage k
+WHERE k.referenced_table_schema = ${schema} AND k.referenced_table_name IN (${names})
+  AND (k.constraint_schema, k.table_name, k.constraint_name) NOT IN (
+      SELECT constraint_schema, table_name, constraint_name
+      FROM information_schema.referential_constraints
+      WHERE delete_rule IN ('RESTRICT', 'NO ACTION'))
+GROUP BY k.referenced_table_name, k.table_schema, k.table_name, k.constraint_name
+
+-- Undo scripts
+
+--: undo-is-due = @tablemend_undo
+--: undo-unless = SET @tablemend_undo = NOT (${conditions});
+--: undo-if = SET @tablemend_undo = @tablemend_undo OR ${conditions};
+--: undo-insert = INSERT INTO ${table} (${columns}) SELECT ${values} FROM DUAL WHERE ${undo-is-due}

@@ -1,1 +1,112 @@
 -- What the guards ask, and the statements around a repair.
+
+-- An advisory lock belongs to one database on one server, and reaches no replica.
+--: mark-set = SELECT pg_advisory_lock_shared(${mark})
+--: mark-seen = SELECT (NOT pg_try_advisory_xact_lock(${mark}))::int
+--: mark-clear = SELECT pg_advisory_unlock_shared(${mark})
+
+--: surveyed
+pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace AND n.nspname = ${schema} AND c.relname IN (${names})
+
+--: survey-hidden-rows = SELECT c.relname FROM ${surveyed} WHERE row_security_active(c.oid)
+
+-- The table and its partitions.
+--: surveyed-parts
+${surveyed}
+CROSS JOIN LATERAL (SELECT c.oid UNION SELECT relid FROM pg_partition_tree(c.oid)) AS tree (part)
+
+-- Triggers are disabled one by one, and only inside a chunk's transaction. Setting
+-- session_replication_role would be shorter, but takes a superuser and silences the foreign keys.
+-- An update that moves a row to another partition fires the row triggers of a delete and an insert.
+--: survey-triggers
+SELECT c.relname, lower(kind), name, events,
+       format('ALTER TABLE ONLY %I.%I DISABLE %s %I', s.nspname, p.relname, kind, name),
+       format('ALTER TABLE ONLY %I.%I ENABLE %s%s %I', s.nspname, p.relname,
+              CASE enabled WHEN 'A' THEN 'ALWAYS ' WHEN 'R' THEN 'REPLICA ' END, kind, name),
+       pg_has_role(p.relowner, 'USAGE')::int
+FROM ${surveyed-parts}
+JOIN pg_class p ON p.oid = part JOIN pg_namespace s ON s.oid = p.relnamespace
+CROSS JOIN LATERAL (
+    SELECT 'TRIGGER', tgname, tgenabled,
+           concat_ws(' ', CASE WHEN tgtype & 4 > 0 THEN 'insert' END,
+                          CASE WHEN tgtype & 8 > 0 THEN 'delete' END,
+                          CASE WHEN tgtype & 16 > 0 THEN 'update' END,
+                          CASE WHEN part <> c.oid AND tgtype & 1 > 0 AND tgtype & 12 > 0
+                               THEN 'update' END)
+    FROM pg_trigger WHERE tgrelid = part AND NOT tgisinternal
+  UNION ALL
+    SELECT 'RULE', rulename, ev_enabled,
+           CASE ev_type WHEN '2' THEN 'update' WHEN '3' THEN 'insert' WHEN '4' THEN 'delete' END
+    FROM pg_rewrite WHERE ev_class = part AND part = c.oid AND ev_type <> '1'
+) AS found (kind, name, enabled, events)
+WHERE enabled = 'A'
+   OR enabled = CASE current_setting('session_replication_role') WHEN 'replica' THEN 'R' ELSE 'O' END::"char"
+ORDER BY c.relname, name, p.relname
+
+-- A table cannot be altered while checks of its rows are pending.
+--: before-triggers-resume = SET CONSTRAINTS ALL IMMEDIATE
+
+--: survey-privileges
+SELECT c.relname, 'delete', NULL FROM ${surveyed} WHERE NOT has_table_privilege(c.oid, 'DELETE')
+UNION ALL
+SELECT c.relname, 'lock', NULL FROM ${surveyed} WHERE NOT has_any_column_privilege(c.oid, 'UPDATE')
+UNION ALL
+SELECT c.relname, privilege, attname
+FROM ${surveyed}
+JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
+CROSS JOIN unnest(ARRAY['insert', 'update']) AS privilege
+WHERE NOT has_column_privilege(c.oid, attnum, privilege)
+
+-- Those that an identity owns, and those that a default draws from.
+--: survey-sequences
+SELECT c.relname, a.attname, format('%I.%I', sn.nspname, s.relname), q.seqincrement, q.seqmin, q.seqmax,
+       (has_sequence_privilege(s.oid, 'SELECT') AND has_sequence_privilege(s.oid, 'UPDATE'))::int,
+       CASE WHEN has_sequence_privilege(s.oid, 'SELECT, USAGE') THEN pg_sequence_last_value(s.oid) END
+FROM ${surveyed}
+CROSS JOIN LATERAL (
+    SELECT refobjsubid, objid FROM pg_depend
+    WHERE refclassid = 'pg_class'::regclass AND refobjid = c.oid
+      AND classid = 'pg_class'::regclass AND deptype = 'i'
+  UNION
+    SELECT d.adnum, refobjid
+    FROM pg_attrdef d JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = d.oid
+    WHERE d.adrelid = c.oid AND refclassid = 'pg_class'::regclass
+      AND pg_get_expr(d.adbin, d.adrelid) ~ '^\(*nextval\(.*::regclass\)+(::\w+)?$'
+) AS drawn (attnum, sequence)
+JOIN pg_sequence q ON q.seqrelid = sequence
+JOIN pg_class s ON s.oid = sequence JOIN pg_namespace sn ON sn.oid = s.relnamespace
+JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = drawn.attnum
+ORDER BY c.relname, a.attnum
+
+-- It moves by whole increments, as servers may share out the ids by their remainders. HAVING keeps
+-- psql from printing a row.
+--: sequence-goal
+$[${?descending}${lowest}$|${?indexed}greatest(${highest}, (SELECT max(${column}) FROM ${relation} WHERE ${column} <= ${maximum}))$|${highest}$]
+--: sequence-advance
+SELECT 1 FROM ${sequence}, floor(((${sequence-goal})::numeric(40, 20) - last_value) / ${increment}) AS steps
+WHERE steps >= is_called::int HAVING count(setval(${sequence-name}, (last_value + steps * ${increment})::int8)) > 1
+
+--: survey-referrers
+SELECT c.relname,
+       format('%s%I.%I', CASE r.relkind WHEN 'r' THEN 'ONLY ' END, rn.nspname, r.relname),
+       string_agg(quote_ident(ra.attname), ', ' ORDER BY position),
+       string_agg(quote_ident(a.attname), ', ' ORDER BY position), (r.oid = c.oid)::int
+FROM ${surveyed}
+JOIN pg_constraint k ON k.confrelid = c.oid AND k.confdeltype IN ('c', 'n', 'd')
+JOIN pg_class r ON r.oid = k.conrelid JOIN pg_namespace rn ON rn.oid = r.relnamespace
+CROSS JOIN unnest(k.conkey, k.confkey) WITH ORDINALITY AS pairs (own, other, position)
+JOIN pg_attribute ra ON ra.attrelid = r.oid AND ra.attnum = own
+JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = other
+WHERE NOT r.relispartition OR k.conparentid = 0
+GROUP BY c.oid, r.oid, rn.nspname, c.relname, r.relname, r.relkind, k.oid, k.conname
+ORDER BY c.relname, k.conname
+
+-- Undo scripts
+
+--: undo-start = SET CONSTRAINTS ALL DEFERRED;
+--: undo-unless = SELECT NOT (${conditions}) AS tablemend_undo \gset
+--: undo-if = SELECT :'tablemend_undo'::bool OR ${conditions} AS tablemend_undo \gset
+--: undo-steps-start = \if :tablemend_undo
+--: undo-steps-end = \endif
+--: undo-insert
+INSERT INTO ${table} (${columns})$[${?identity-always} OVERRIDING SYSTEM VALUE$] VALUES (${values})

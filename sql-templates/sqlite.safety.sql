@@ -1,1 +1,35 @@
 -- What the guards ask, and the statements around a repair.
+
+-- Only a trigger's text says what fires it, so the program reads that. SQL cannot switch a trigger
+-- off, but can drop it and create it again within one transaction. The shell has a switch.
+--: survey-triggers
+SELECT t.name, 'trigger', g.name, g.sql, printf('DROP TRIGGER "%w"', g.name), g.sql, 1
+FROM sqlite_schema g JOIN sqlite_schema t ON t.name = g.tbl_name COLLATE NOCASE AND t.type = 'table'
+WHERE g.type = 'trigger' AND t.name IN (${names})
+ORDER BY g.rowid
+
+--: trigger-event-pattern
+(?isx) \A (?: "[^"]*" | '[^']*' | `[^`]*` | \[[^]]*] | /\*.*?\*/ | -{2}[^\n]* | [\w$\x80-\xff]++ | . )*?
+(delete|insert|update) (?![\w$\x80-\xff])
+
+--: script-triggers-suspend = .dbconfig enable_trigger off
+--: script-triggers-resume = .dbconfig enable_trigger on
+
+--: survey-referrers
+SELECT p.name, printf('"%w"', c.name), group_concat(printf('"%w"', k."from"), ', '),
+       group_concat(printf('"%w"', ifnull(k."to",
+           (SELECT name FROM pragma_table_info(p.name) WHERE pk = k.seq + 1))), ', '),
+       c.name = p.name
+FROM sqlite_schema c CROSS JOIN pragma_foreign_key_list(c.name) k
+CROSS JOIN sqlite_schema p ON p.name = k."table" COLLATE NOCASE AND p.type = 'table'
+WHERE c.type = 'table' AND p.name IN (${names}) AND k.on_delete NOT IN ('RESTRICT', 'NO ACTION')
+GROUP BY c.name, k.id
+
+-- Undo scripts
+
+--: undo-is-due = (SELECT due FROM temp.tablemend_undo)
+--: undo-start = PRAGMA defer_foreign_keys = ON;
+--: undo-unless = CREATE TEMP TABLE tablemend_undo AS SELECT NOT (${conditions}) AS due;
+--: undo-if = UPDATE temp.tablemend_undo SET due = 1 WHERE NOT due AND (${conditions});
+--: undo-steps-end = DROP TABLE temp.tablemend_undo;
+--: undo-insert = INSERT${or-abort} INTO ${table} (${columns}) SELECT ${values} WHERE ${undo-is-due}

@@ -22,18 +22,32 @@ void outcome_fail(Outcome *outcome, GError *error)
     g_ptr_array_add(outcome->errors, error);
 }
 
+void outcome_set_pending(Outcome *outcome, const Tally *found)
+{
+    FOR_EACH_CHANGE_KIND (kind)
+        outcome->pending[kind] = found->is_left_out[kind] ? 0 : found->changes[kind];
+}
+
+guint64 outcome_pending(const Outcome *outcome)
+{
+    guint64 total = 0;
+    FOR_EACH_CHANGE_KIND (kind)
+        total += outcome->pending[kind];
+    return total;
+}
+
 Verdict outcome_verdict(const Outcome *outcome)
 {
     if (outcome->missing)
         return VERDICT_MISSING;
-    if (outcome_has_failed(outcome) || !outcome->compared)
+    if (!outcome_is_sound(outcome))
         return VERDICT_FAILED;
     if (outcome->unsettled > 0)
         return VERDICT_UNSETTLED;
     if (outcome->tally.partial)
         return VERDICT_PARTIAL;
-    if (tally_total(&outcome->tally) == 0)
-        return VERDICT_EQUAL;
+    if (tally_total(&outcome->tally) == 0 && outcome->applied == 0 && outcome_pending(outcome) == 0)
+        return outcome->in_doubt ? VERDICT_FAILED : VERDICT_EQUAL;
     return outcome->repaired && tally_left_out(&outcome->tally) == 0 ? VERDICT_REPAIRED
                                                                      : VERDICT_DIFFERENT;
 }

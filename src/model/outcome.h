@@ -26,8 +26,13 @@ typedef struct {
     gboolean compared; /* the search ran to its end, or to its limit */
     Tally tally;
 
-    gboolean repaired; /* `apply` has been through all of its changes */
+    guint64 pending[CHANGE_KINDS]; /* rows that the script, or the next round, is to change */
+    gboolean backed_up;
+
+    gboolean repaired; /* `apply` has been through all of its changes, and has checked them */
+    gboolean in_doubt; /* a trigger or a cascade may have changed it since it was compared */
     guint64 applied;   /* rows whose change is committed */
+    guint64 deleted;   /* those of them that were deleted */
     guint64 unsettled; /* rows that still differed when `apply` gave up on them */
 
     GPtrArray *errors; /* GError */
@@ -43,6 +48,16 @@ static inline gboolean outcome_has_failed(const Outcome *outcome)
 {
     return outcome->errors->len > 0;
 }
+
+/* Whether it has been compared, and has not failed since. */
+static inline gboolean outcome_is_sound(const Outcome *outcome)
+{
+    return outcome->compared && !outcome_has_failed(outcome);
+}
+
+/* Sets `pending` to the changes that a search has spooled. */
+void outcome_set_pending(Outcome *outcome, const Tally *found);
+guint64 outcome_pending(const Outcome *outcome);
 
 /* Nothing is equal until it has been shown to be. */
 Verdict outcome_verdict(const Outcome *outcome);

@@ -3,10 +3,14 @@
 #include "model/error.h"
 #include "repair/census.h"
 #include "repair/execute.h"
+#include "repair/sequences.h"
+#include "repair/triggers.h"
+#include "repair/undo.h"
 
 enum {
     ATTEMPTS = 3,
-    PAUSE_MICROSECONDS = 100000
+    PAUSE_MICROSECONDS = 100000,
+    PATIENCE_MICROSECONDS = 5 * G_USEC_PER_SEC
 };
 
 /* One try at one chunk. The arrays borrow its StepGroups. */
@@ -14,13 +18,13 @@ typedef struct {
     const Applier *applier;
     Plan *plan;
     const GPtrArray *chunk;
-    gboolean singly;
     GPtrArray *due, *done, *moved;
+    gboolean singly, may_have_committed;
 } Attempt;
 
 static Outcome *outcome_of(const Applier *applier, const Change *change)
 {
-    return applier->outcomes->pdata[change->pair->id];
+    return applier->repair->outcomes->pdata[change->pair->id];
 }
 
 static gboolean touches_failed_table(const Applier *applier, const StepGroup *group)
@@ -48,17 +52,61 @@ static void sort_groups(Attempt *attempt, Census *census)
     }
 }
 
+static gboolean run_statements(Connection *target, const GString *sql, GError **error)
+{
+    return sql->len == 0 ||
+           connection_run(target, &(Request){.sql = sql->str, .several = TRUE}, error);
+}
+
+/* A sequence moves first, and for good, so that no committed row is ever ahead of it. */
+static gboolean write_due_groups(const Attempt *attempt, Connection *target, GError **error)
+{
+    g_autoptr(GString) advances = g_string_new(NULL);
+    sequences_append_advances(attempt->applier->repair, attempt->due, advances);
+    if (!run_statements(target, advances, error))
+        return error_prefix(error, "cannot advance a sequence");
+    return execute_groups(target, attempt->due, attempt->singly, error);
+}
+
+static gboolean commit(Attempt *attempt, const Census *census, GError **error)
+{
+    const Repair *repair = attempt->applier->repair;
+    gboolean has_undo = repair->undo && attempt->due->len > 0;
+    if (has_undo && !undo_add(repair, attempt->due, census, error))
+        return FALSE;
+
+    g_autoptr(GError) failure = NULL;
+    if (connection_execute(&attempt->applier->link->side[TARGET], "commit", &failure))
+        return TRUE;
+    if (error_is(failure, ERROR_CONNECTION) || error_is(failure, ERROR_INTERRUPTED))
+        attempt->may_have_committed = TRUE;
+    else if (has_undo)
+        undo_withdraw(repair->undo, 1);
+    return error_move(error, &failure);
+}
+
 static gboolean transact(Attempt *attempt, GError **error)
 {
+    const Repair *repair = attempt->applier->repair;
     Link *link = attempt->applier->link;
     Connection *target = &link->side[TARGET];
-    g_autoptr(Census) census = census_new(attempt->chunk);
+    g_autoptr(Census) census = census_new(attempt->chunk, repair->undo != NULL);
+    g_auto(Suspension) triggers = triggers_suspend(repair, attempt->chunk, FALSE);
     if (!link_open(link, error) || !connection_execute(target, "begin", error) ||
-        !census_take(census, link, error))
+        !run_statements(target, triggers.before, error) || !census_take(census, link, error))
         return FALSE;
     sort_groups(attempt, census);
-    return execute_groups(target, attempt->due, attempt->singly, error) &&
-           census_verify(census, target, error) && connection_execute(target, "commit", error);
+    return write_due_groups(attempt, target, error) &&
+           run_statements(target, triggers.after, error) && census_verify(census, target, error) &&
+           commit(attempt, census, error);
+}
+
+/* A deadlock is found at once, and is worth another try. A wait that has timed out is not. */
+static gboolean may_pass(const GError *failure, gint64 start)
+{
+    return error_is(failure, ERROR_CONNECTION) ||
+           (error_is(failure, ERROR_CONTENTION) &&
+            g_get_monotonic_time() - start < PATIENCE_MICROSECONDS);
 }
 
 /* If the connection is lost during COMMIT, the next try's census tells whether that happened. */
@@ -67,6 +115,7 @@ static gboolean transact_with_retries(Attempt *attempt, GError **error)
     Connection *target = &attempt->applier->link->side[TARGET];
     for (gulong tries = 1;; tries++) {
         g_autoptr(GError) failure = NULL;
+        gint64 start = g_get_monotonic_time();
         g_ptr_array_set_size(attempt->due, 0);
         g_ptr_array_set_size(attempt->done, 0);
         g_ptr_array_set_size(attempt->moved, 0);
@@ -75,10 +124,12 @@ static gboolean transact_with_retries(Attempt *attempt, GError **error)
         if (!connection_execute(target, "rollback", NULL))
             connection_close(target);
 
-        if (error_is(failure, ERROR_CONSTRAINT) && !attempt->singly) {
-            attempt->singly = TRUE; /* to learn which row it is */
-        } else if (tries < ATTEMPTS &&
-                   (error_is(failure, ERROR_CONNECTION) || error_is(failure, ERROR_CONTENTION))) {
+        if ((error_is(failure, ERROR_CONSTRAINT) || error_is(failure, ERROR_DATA)) &&
+            !attempt->singly) {
+            /* To learn which row it is. Or somebody has just inserted one, which no lock could
+             * prevent, and the next census sees it. */
+            attempt->singly = TRUE;
+        } else if (tries < ATTEMPTS && may_pass(failure, start)) {
             g_info("trying a chunk again: %s", failure->message);
             g_usleep(tries * PAUSE_MICROSECONDS);
         } else {
@@ -93,9 +144,21 @@ static void count_applied(const Applier *applier, const GPtrArray *groups)
         const GPtrArray *changes = ((const StepGroup *)groups->pdata[g])->changes;
         for (guint i = 0; i < changes->len; i++) {
             const Change *change = changes->pdata[i];
-            outcome_of(applier, change)->applied += change->copies;
+            Outcome *outcome = outcome_of(applier, change);
+            outcome->applied += change->copies;
+            outcome->deleted += change->kind == CHANGE_DELETE ? change->copies : 0;
         }
     }
+}
+
+static void fail_table(Outcome *outcome, GError *failure)
+{
+    if (error_is(failure, ERROR_CONTENTION)) {
+        error_prefix(&failure, "table \"%s\"", outcome->name);
+        error_set_hint(&failure, "another transaction holds a lock; run the command again when it "
+                                 "has ended");
+    }
+    outcome_fail(outcome, failure);
 }
 
 static gboolean set_aside(const Applier *applier, Plan *plan, const StepGroup *group,
@@ -133,15 +196,18 @@ static gboolean apply_chunk(const Applier *applier, Plan *plan, const GPtrArray 
     g_autoptr(GPtrArray) due = g_ptr_array_new();
     g_autoptr(GPtrArray) done = g_ptr_array_new();
     g_autoptr(GPtrArray) moved = g_ptr_array_new();
-    Attempt attempt = {applier, plan, live, FALSE, due, done, moved};
+    Attempt attempt = {applier, plan, live, due, done, moved, FALSE, FALSE};
     GError *failure = NULL;
     const GPtrArray *left = moved;
     if (transact_with_retries(&attempt, &failure)) {
         count_applied(applier, due);
-        count_applied(applier, done);
+        if (attempt.may_have_committed)
+            count_applied(applier, done);
+    } else if (repair_must_end(failure)) {
+        return error_move(error, &failure);
     } else {
         const StepGroup *first = live->pdata[0];
-        outcome_fail(outcome_of(applier, first->changes->pdata[0]), failure);
+        fail_table(outcome_of(applier, first->changes->pdata[0]), failure);
         left = live;
     }
     for (guint i = 0; i < left->len; i++)
@@ -154,7 +220,7 @@ gboolean apply_plan(const Applier *applier, Plan *plan, GError **error)
 {
     for (;;) {
         g_autoptr(GPtrArray) chunk = NULL;
-        if (!plan_next_chunk(plan, applier->chunk_rows, &chunk, error))
+        if (!plan_next_chunk(plan, applier->repair->chunk_rows, &chunk, error))
             return FALSE;
         if (!chunk)
             return TRUE;

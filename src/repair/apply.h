@@ -5,16 +5,15 @@
 #pragma once
 
 #include "db/link.h"
-#include "model/outcome.h"
 #include "plan/plan.h"
+#include "repair/repair.h"
 
 typedef struct {
-    Link *link; /* with a writable target */
-    guint chunk_rows;
-    const GPtrArray *outcomes; /* by the pair's id. A table that fails gets its error there */
-    Spool *set_aside;          /* takes the changes that are left for another round */
+    const Repair *repair;
+    Link *link;       /* with a writable target */
+    Spool *set_aside; /* takes the changes that are left for another round */
 } Applier;
 
-/* Fails only for trouble that is no one table's. Adds to each Outcome's `applied` the rows that
- * were committed, and to its `unsettled` those that were set aside. */
+/* Fails only for trouble that is no one table's, such as an interruption. Adds to each Outcome's
+ * `applied` the rows that were committed, and to its `unsettled` those that were set aside. */
 gboolean apply_plan(const Applier *applier, Plan *plan, GError **error);

@@ -2,6 +2,7 @@
 
 #include "diff/lookup.h"
 #include "model/error.h"
+#include "model/text.h"
 
 /* One key. */
 typedef struct {
@@ -10,6 +11,10 @@ typedef struct {
 
     guint64 count[SIDES];
     Row *row[SIDES]; /* the first that was found */
+    Row *old_row;    /* the target's as it was locked, once it has been read back */
+
+    GPtrArray *balances; /* NULL unless they are kept */
+    GHashTable *balance_by_row;
 
     const Change *expected; /* the latest change to it that is being made, or NULL */
     guint64 expected_count;
@@ -25,12 +30,23 @@ typedef struct {
 struct Census {
     GPtrArray *rolls;
     GHashTable *by_change;
+    gboolean with_balances;
 };
+
+static void balance_free(gpointer data)
+{
+    Balance *balance = data;
+    row_free(balance->row);
+    g_free(balance);
+}
 
 static void entry_free(gpointer data)
 {
     Entry *entry = data;
     row_free(entry->converted_key);
+    row_free(entry->old_row);
+    g_clear_pointer(&entry->balances, g_ptr_array_unref);
+    g_clear_pointer(&entry->balance_by_row, g_hash_table_unref);
     FOR_EACH_SIDE (side)
         row_free(entry->row[side]);
     g_free(entry);
@@ -75,16 +91,21 @@ static void enrol(Census *census, const Change *change)
     Entry *entry = g_hash_table_lookup(roll->by_identity, identity);
     if (!entry) {
         entry = entry_new(change);
+        if (census->with_balances && change->pair->keyless) {
+            entry->balances = g_ptr_array_new_with_free_func(balance_free);
+            entry->balance_by_row = identity_table_new(NULL);
+        }
         g_ptr_array_add(roll->entries, entry);
         g_hash_table_insert(roll->by_identity, g_steal_pointer(&identity), entry);
     }
     g_hash_table_insert(census->by_change, (gpointer)change, entry);
 }
 
-Census *census_new(const GPtrArray *groups)
+Census *census_new(const GPtrArray *groups, gboolean with_balances)
 {
     Census *census = g_new(Census, 1);
-    *census = (Census){g_ptr_array_new_with_free_func(roll_free), g_hash_table_new(NULL, NULL)};
+    *census = (Census){g_ptr_array_new_with_free_func(roll_free), g_hash_table_new(NULL, NULL),
+                       with_balances};
     for (guint g = 0; g < groups->len; g++) {
         const StepGroup *group = groups->pdata[g];
         for (guint i = 0; i < group->changes->len; i++)
@@ -105,15 +126,33 @@ void census_free(Census *census)
 typedef struct {
     const Roll *roll;
     Side side;
+    gboolean locking;
 } Counter;
+
+static void add_to_balance(Entry *entry, const Value *cells, guint count, gint64 gained)
+{
+    g_autoptr(GString) packed = g_string_new(NULL);
+    row_pack(packed, cells, count);
+    Balance *balance = g_hash_table_lookup(entry->balance_by_row, packed);
+    if (!balance) {
+        balance = g_new0(Balance, 1);
+        balance->row = row_new(cells, count);
+        g_ptr_array_add(entry->balances, balance);
+        g_hash_table_insert(entry->balance_by_row, g_steal_pointer(&packed), balance);
+    }
+    balance->gained += gained;
+}
 
 static gboolean count_row(guint index, G_GNUC_UNUSED const GString *identity, const Value *cells,
                           gpointer data, G_GNUC_UNUSED GError **error)
 {
     const Counter *counter = data;
     Entry *entry = counter->roll->entries->pdata[index];
+    guint count = counter->roll->pair->column_count;
     if (entry->count[counter->side]++ == 0)
-        entry->row[counter->side] = row_new(cells, counter->roll->pair->column_count);
+        entry->row[counter->side] = row_new(cells, count);
+    if (entry->balances && counter->side == TARGET)
+        add_to_balance(entry, cells, count, counter->locking ? -1 : 1);
     return TRUE;
 }
 
@@ -126,30 +165,31 @@ static gboolean read_roll(const Roll *roll, Connection *connection, gboolean loc
         Entry *entry = roll->entries->pdata[i];
         keys[i] = entry->key[side];
         entry->count[side] = 0;
-        g_clear_pointer(&entry->row[side], row_free);
+        if (side == TARGET && !locking)
+            entry->old_row = g_steal_pointer(&entry->row[TARGET]);
     }
     Lookup lookup = {roll->pair, keys,      roll->entries->len,
-                     locking,    count_row, &(Counter){roll, side}};
+                     locking,    count_row, &(Counter){roll, side, locking}};
     return lookup_run(&lookup, connection, error);
 }
 
-static gboolean take_side(Connection *connection, Side side, gpointer data, GError **error)
+static gboolean take_side(const Census *census, Link *link, Side side, GError **error)
 {
-    const Census *census = data;
     for (guint i = 0; i < census->rolls->len; i++)
-        if (!read_roll(census->rolls->pdata[i], connection, side == TARGET, error))
+        if (!read_roll(census->rolls->pdata[i], &link->side[side], side == TARGET, error))
             return FALSE;
     return TRUE;
 }
 
+/* The source comes second, or it could change unseen while a lock is waited for. */
 gboolean census_take(Census *census, Link *link, GError **error)
 {
-    return link_both(link, take_side, census, error);
+    return take_side(census, link, TARGET, error) && take_side(census, link, SOURCE, error);
 }
 
 /* Judging */
 
-static guint64 count_after(const Change *change)
+guint64 census_count_after(const Change *change)
 {
     if (change->kind == CHANGE_UPDATE)
         return change->held[TARGET];
@@ -194,9 +234,26 @@ static GroupState judge_change(const Change *change, const Entry *entry)
         return GROUP_MOVED;
     if (is_unmoved(change, entry, TARGET))
         return GROUP_DUE;
-    gboolean is_done = !entry->expected && entry->count[TARGET] == count_after(change) &&
+    gboolean is_done = !entry->expected && entry->count[TARGET] == census_count_after(change) &&
                        find_unkept(change, entry->row[TARGET], FALSE) < 0;
     return is_done ? GROUP_DONE : GROUP_MOVED;
+}
+
+/* A row that is deleted and inserted again gets back the values that the search saw, even in the
+ * columns that are not compared. */
+static gboolean would_revive_old_values(const Census *census, const StepGroup *group)
+{
+    for (guint i = 0; i < group->steps->len; i++) {
+        const Step *step = &g_array_index(group->steps, Step, i);
+        if (step->kind != CHANGE_DELETE || step->change->kind != CHANGE_UPDATE)
+            continue;
+        const Entry *entry = g_hash_table_lookup(census->by_change, step->change);
+        const Row *seen = step->change->row[TARGET];
+        const Row *locked = entry->row[TARGET];
+        if (text_compare(seen->packed, seen->size, locked->packed, locked->size) != 0)
+            return TRUE;
+    }
+    return FALSE;
 }
 
 GroupState census_judge(const Census *census, const StepGroup *group)
@@ -209,7 +266,7 @@ GroupState census_judge(const Census *census, const StepGroup *group)
             return GROUP_MOVED;
         state = own;
     }
-    return state;
+    return state == GROUP_DUE && would_revive_old_values(census, group) ? GROUP_MOVED : state;
 }
 
 void census_expect(Census *census, const StepGroup *group)
@@ -218,7 +275,7 @@ void census_expect(Census *census, const StepGroup *group)
         const Change *change = group->changes->pdata[i];
         Entry *entry = g_hash_table_lookup(census->by_change, change);
         entry->expected = change;
-        entry->expected_count = count_after(change);
+        entry->expected_count = census_count_after(change);
     }
 }
 
@@ -272,4 +329,19 @@ gboolean census_verify(Census *census, Connection *target, GError **error)
         }
     }
     return TRUE;
+}
+
+const Row *census_old_row(const Census *census, const Change *change)
+{
+    return ((const Entry *)g_hash_table_lookup(census->by_change, change))->old_row;
+}
+
+const Row *census_new_row(const Census *census, const Change *change)
+{
+    return ((const Entry *)g_hash_table_lookup(census->by_change, change))->row[TARGET];
+}
+
+const GPtrArray *census_balances(const Census *census, const Change *change)
+{
+    return ((const Entry *)g_hash_table_lookup(census->by_change, change))->balances;
 }

@@ -7,12 +7,13 @@
 
 typedef struct Census Census;
 
-/* `groups` holds StepGroups, which must outlive the census. */
-Census *census_new(const GPtrArray *groups);
+/* `groups` holds StepGroups, which must outlive the census. Only `with_balances` may
+ * census_balances() be asked. */
+Census *census_new(const GPtrArray *groups, gboolean with_balances);
 void census_free(Census *census);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Census, census_free)
 
-/* Reads the source's rows, and locks and reads the target's. */
+/* Locks and reads the target's rows, and then reads the source's. */
 gboolean census_take(Census *census, Link *link, GError **error);
 
 typedef enum {
@@ -21,6 +22,9 @@ typedef enum {
     GROUP_MOVED, /* somebody has changed one of its rows */
 } GroupState;
 
+/* How many rows the target has under the change's key once it is made. */
+guint64 census_count_after(const Change *change);
+
 GroupState census_judge(const Census *census, const StepGroup *group);
 
 /* Notes that a group that is due will be carried out. Later groups are judged as if it had been. */
@@ -28,3 +32,17 @@ void census_expect(Census *census, const StepGroup *group);
 
 /* Reads the target's rows again, and fails, naming row and column, unless each is as expected. */
 gboolean census_verify(Census *census, Connection *target, GError **error);
+
+/* These tell what a change did, once it has been verified: the target's whole row as it was locked
+ * and as it was read back, or NULL where there was none. */
+const Row *census_old_row(const Census *census, const Change *change);
+const Row *census_new_row(const Census *census, const Change *change);
+
+/* The copies of a keyless row may differ in columns that are not compared. */
+typedef struct {
+    Row *row;
+    gint64 gained; /* negative if the target has lost copies of it */
+} Balance;
+
+/* The Balance of each distinct whole row under a keyless change's key. */
+const GPtrArray *census_balances(const Census *census, const Change *change);

@@ -1,7 +1,10 @@
-/* What the user allows a repair to do. */
+/* What the user allows a repair to do, and the checks of that before anything is written. */
 #pragma once
 
+#include "db/link.h"
 #include "model/amount.h"
+#include "plan/plan.h"
+#include "repair/repair.h"
 
 typedef enum {
     TRIGGERS_REFUSE,
@@ -9,9 +12,14 @@ typedef enum {
     TRIGGERS_SKIP
 } TriggerPolicy;
 
-typedef struct {
+struct GuardOptions {
     gboolean has_max_deletes;
     Amount max_deletes;
     TriggerPolicy triggers;
     gboolean cascade;
-} GuardOptions;
+};
+
+/* Plans the spooled changes, which each Outcome's `pending` must count. A table that a guard
+ * refuses fails with every reason that there is, and the plan leaves it out. Under `apply`, the
+ * backups of the others have been made on return. */
+Plan *guard_plan(Repair *repair, Link *link, Spool *spool, GError **error);

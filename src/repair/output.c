@@ -62,6 +62,11 @@ void output_free(Output *output)
     g_free(output);
 }
 
+gboolean output_is_direct(const Output *output)
+{
+    return !output->path;
+}
+
 gboolean output_write(Output *output, const GString *text, GError **error)
 {
     return fwrite(text->str, 1, text->len, output->stream) == text->len || fail(output, error);

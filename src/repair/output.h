@@ -12,6 +12,9 @@ Output *output_open(const char *path, GError **error);
 void output_free(Output *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
 
+/* Whether a reader may see what is written before the output is finished. */
+gboolean output_is_direct(const Output *output);
+
 gboolean output_write(Output *output, const GString *text, GError **error);
 
 /* Returns once the file is on disk under its name. */

@@ -1,16 +1,9 @@
 /* Writes a plan as a script for people to review and for the target's stock client to run. */
 #pragma once
 
-#include "db/connection.h"
-#include "model/outcome.h"
 #include "plan/plan.h"
 #include "repair/output.h"
+#include "repair/repair.h"
 
-typedef struct {
-    const Server *servers;     /* both sides */
-    const GPtrArray *outcomes; /* every table's Outcome, for the header */
-    guint chunk_rows;
-} ScriptOptions;
-
-/* Does not finish the output. */
-gboolean script_write(Plan *plan, const ScriptOptions *options, Output *output, GError **error);
+/* Finishes the output. */
+gboolean script_write(const Repair *repair, Plan *plan, Output *output, GError **error);

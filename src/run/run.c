@@ -59,7 +59,8 @@ static gboolean prepare(Run *run, GError **error)
 {
     run->pool = pool_new(run->servers, run->settings->jobs);
     Link *link = pool_take(run->pool);
-    gboolean chosen = link_open(link, error) && run_choose_tables(run, link, error);
+    gboolean chosen = link_open(link, error) && run_choose_tables(run, link, error) &&
+                      run_check_setup(run, link, error);
     pool_give_back(run->pool, link);
     return chosen && fingerprint_make_salt(&run->search.salt, error) &&
            (run->spool = spool_new(error)) && run_open_checkpoint(run, error);

@@ -22,6 +22,7 @@ typedef struct {
 /* The stages, in order. Each fails only for trouble that ends the whole run; a table's own goes
  * into its Outcome. */
 gboolean run_choose_tables(Run *run, Link *link, GError **error);
+gboolean run_check_setup(Run *run, Link *link, GError **error);
 gboolean run_open_checkpoint(Run *run, GError **error);
 gboolean run_compare_tables(Run *run, GError **error);
 gboolean run_write_script(Run *run, Output *output, GError **error);

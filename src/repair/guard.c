@@ -1,0 +1,306 @@
+#include "repair/guard.h"
+
+#include "model/text.h"
+#include "repair/backup.h"
+#include "repair/privileges.h"
+#include "repair/probe/probe.h"
+#include "repair/triggers.h"
+#include "repair/undo.h"
+#include "sql/clause.h"
+
+enum {
+    DELETES_ALWAYS_ALLOWED = 1000
+};
+
+/* One table before the guards. */
+typedef struct {
+    Repair *repair;
+    Link *link;
+    Outcome *outcome;
+    const char *table;
+    const TableFacts *facts;
+    Kinds kinds; /* of its steps */
+} Case;
+
+/* Takes the objection. Whoever runs a script has read it, so there it is only a warning. */
+static void object(const Case *table, GError *objection)
+{
+    if (!table->repair->is_script) {
+        outcome_fail(table->outcome, objection);
+        return;
+    }
+    g_warning("%s", objection->message);
+    g_error_free(objection);
+}
+
+static void check_storage(const Case *table)
+{
+    const char *storage = table->facts->storage_without_rollback;
+    GError *objection = NULL;
+    if (!storage)
+        return;
+    error_set(&objection, ERROR_REFUSED, "\"%s\" is a %s table, which cannot roll back a chunk",
+              table->table, storage);
+    error_set_hint(&objection, "give it a transactional storage engine, or review and run the "
+                               "script of tablemend plan");
+    object(table, objection);
+}
+
+/* Triggers */
+
+static void check_skipping(const Case *table, const char *fired)
+{
+    const Trigger *first = &g_array_index(table->facts->triggers, Trigger, 0);
+    GError *refusal = NULL;
+    if (!first->suspend) {
+        error_set(&refusal, ERROR_REFUSED, "the target has no way to skip %s on \"%s\"", fired,
+                  table->table);
+        error_set_hint(&refusal, "drop it for the time of the repair, or use --triggers fire");
+    } else if (!first->may_suspend && !table->repair->is_script) {
+        error_set(&refusal, ERROR_REFUSED, "the account may not skip %s on \"%s\"", fired,
+                  table->table);
+        error_set_hint(&refusal, "connect as the table's owner, or use --triggers fire");
+    }
+    if (refusal)
+        outcome_fail(table->outcome, refusal);
+}
+
+static void check_triggers(const Case *table)
+{
+    TriggerPolicy policy = table->repair->guards->triggers;
+    gboolean hidden = triggers_are_hidden(table->facts);
+    g_autofree char *fired = triggers_describe(table->facts, table->kinds);
+    GError *objection = NULL;
+    if (policy == TRIGGERS_FIRE) {
+        table->repair->has_side_effects |= fired || hidden;
+    } else if (hidden) {
+        error_set(&objection, ERROR_REFUSED, "the account cannot see whether \"%s\" has triggers",
+                  table->table);
+        error_set_hint(&objection, "grant TRIGGER on the table, or use --triggers fire");
+    } else if (fired && policy == TRIGGERS_SKIP) {
+        check_skipping(table, fired);
+    } else if (fired) {
+        error_set(&objection, ERROR_REFUSED, "repairing \"%s\" would fire %s", table->table, fired);
+        error_set_hint(&objection, "choose --triggers fire or --triggers skip");
+    }
+    if (objection)
+        object(table, objection);
+}
+
+/* Deletes */
+
+/* Runs "count" or "first" over all the rows that the side's table has. */
+static gboolean ask_table(const Case *table, Side side, const char *template, Row **row,
+                          GError **error)
+{
+    const TablePair *pair = table->outcome->pair;
+    Connection *connection = &table->link->side[side];
+    g_autoptr(GString) where = g_string_new(NULL);
+    clause_add_filter(where, pair->scope[side]);
+    g_autofree char *sql =
+        dialect_expand(connection_dialect(connection), template, ABOUT_TABLE(pair->side[side]),
+                       "list", "1", "where", where->str, NULL);
+    return connection_query_row(connection, sql, row, error);
+}
+
+/* The search has counted the rows, unless it looked at only some. */
+static gboolean count_target_rows(const Case *table, guint64 *rows, GError **error)
+{
+    const Outcome *outcome = table->outcome;
+    g_autoptr(Row) count = NULL;
+    *rows = outcome->tally.rows[TARGET];
+    if (!outcome->tally.partial && !outcome->pair->where)
+        return TRUE;
+    if (!ask_table(table, TARGET, "count", &count, error))
+        return FALSE;
+    *rows = g_ascii_strtoull(count->cells[0].data, NULL, 10) + outcome->deleted;
+    return TRUE;
+}
+
+static gboolean find_delete_limit(const Case *table, guint64 deletes, guint64 *limit,
+                                  GError **error)
+{
+    const GuardOptions *guards = table->repair->guards;
+    Amount amount = guards->has_max_deletes ? guards->max_deletes : (Amount){50, TRUE};
+    guint64 rows = 0;
+    *limit = G_MAXUINT64;
+    if ((amount.is_percentage && amount.number >= 100) ||
+        (!guards->has_max_deletes && deletes <= DELETES_ALWAYS_ALLOWED))
+        return TRUE;
+    if (amount.is_percentage && !count_target_rows(table, &rows, error))
+        return FALSE;
+    *limit = amount_of(amount, rows);
+    return TRUE;
+}
+
+/* The source may also have been emptied since the search, which a later round finds. */
+static gboolean find_source_empty(const Case *table, gboolean *is_empty, GError **error)
+{
+    g_autoptr(Row) first = NULL;
+    const Outcome *outcome = table->outcome;
+    if (table->repair->guards->has_max_deletes ||
+        (outcome->tally.rows[SOURCE] > 0 && outcome->unsettled == 0))
+        return TRUE;
+    if (!ask_table(table, SOURCE, "first", &first, error))
+        return FALSE;
+    *is_empty = first == NULL;
+    return TRUE;
+}
+
+static gboolean check_deletes(const Case *table, GError **error)
+{
+    guint64 deletes = table->outcome->deleted + table->outcome->pending[CHANGE_DELETE];
+    guint64 limit = 0;
+    gboolean is_empty = FALSE;
+    if (table->outcome->pending[CHANGE_DELETE] == 0)
+        return TRUE;
+    if (!find_delete_limit(table, deletes, &limit, error) ||
+        !find_source_empty(table, &is_empty, error))
+        return FALSE;
+    if (deletes <= limit && !is_empty)
+        return TRUE;
+
+    const char *reason = table->repair->guards->has_max_deletes ? "more than --max-deletes allows"
+                                                                : "over half of its rows";
+    GError *objection = NULL;
+    error_set(&objection, ERROR_REFUSED, "\"%s\" would lose %" G_GUINT64_FORMAT " row%s, %s",
+              table->table, deletes, text_plural(deletes),
+              is_empty ? "as its source is empty" : reason);
+    error_set_hint(&objection,
+                   "if that is right, use --max-deletes %" G_GUINT64_FORMAT
+                   "; --no-delete keeps the rows",
+                   deletes);
+    object(table, objection);
+    return TRUE;
+}
+
+/* Undo scripts and backups */
+
+static void check_undo(const Case *table)
+{
+    const Repair *repair = table->repair;
+    GError *refusal = NULL;
+    if (!undo_check_table(repair, table->outcome->pair, table->kinds, &refusal))
+        outcome_fail(table->outcome, refusal);
+
+    Kinds both_ways = table->kinds;
+    FOR_EACH_CHANGE_KIND (kind)
+        both_ways |= table->kinds & KIND(kind) ? KIND(kind_reversed(kind)) : 0;
+    g_autofree char *fired = triggers_describe(table->facts, both_ways);
+    gboolean is_skipped = fired && repair->guards->triggers == TRIGGERS_SKIP &&
+                          g_array_index(table->facts->triggers, Trigger, 0).suspend;
+    if ((fired || triggers_are_hidden(table->facts)) && !is_skipped &&
+        outcome_is_sound(table->outcome) && table->outcome->unsettled == 0)
+        g_warning("the undo scripts do not reverse the side effects of %s on \"%s\"",
+                  fired ? fired : "any triggers", table->table);
+}
+
+static void check_backup(const Case *table)
+{
+    GError *refusal = NULL;
+    if (!backup_check_free(table->repair, table->outcome->pair, &refusal))
+        outcome_fail(table->outcome, refusal);
+}
+
+/* All guards */
+
+/* A table that the probe has refused is not in the plan, but its other faults are still told. */
+static Kinds planned_kinds(const Plan *plan, const Outcome *outcome)
+{
+    Kinds kinds = 0;
+    FOR_EACH_CHANGE_KIND (kind)
+        if (outcome->pending[kind] > 0 ||
+            (outcome_is_sound(outcome) && plan_uses(plan, outcome->pair, kind)))
+            kinds |= KIND(kind);
+    return kinds;
+}
+
+static gboolean check_table(const Case *table, Spool *spool, GError **error)
+{
+    const Repair *repair = table->repair;
+    check_storage(table);
+    check_triggers(table);
+    if (!check_deletes(table, error) ||
+        (!repair->is_script && !privileges_check(table->facts, &table->link->side[TARGET], spool,
+                                                 table->outcome, table->kinds, error)))
+        return FALSE;
+    if (repair->backup_name && !table->outcome->backed_up)
+        check_backup(table);
+    if (repair->undo)
+        check_undo(table);
+    return TRUE;
+}
+
+static gboolean check_tables(Repair *repair, Link *link, Spool *spool, const Plan *plan,
+                             const GPtrArray *changing, GError **error)
+{
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+    for (guint i = 0; i < changing->len; i++)
+        g_ptr_array_add(tables, (gpointer)((Outcome *)changing->pdata[i])->pair->side[TARGET]);
+    g_clear_pointer(&repair->survey, survey_free);
+    repair->survey = survey_take(&link->side[TARGET], tables, repair->undo != NULL, error);
+
+    for (guint i = 0; repair->survey && i < changing->len; i++) {
+        Outcome *outcome = changing->pdata[i];
+        Case table = {repair,
+                      link,
+                      outcome,
+                      outcome->pair->side[TARGET]->label,
+                      survey_facts(repair->survey, outcome->pair),
+                      planned_kinds(plan, outcome)};
+        if (!check_table(&table, spool, error))
+            return error_prefix(error, "table \"%s\"", outcome->name);
+    }
+    return repair->survey != NULL;
+}
+
+static Plan *probe(const Repair *repair, Link *link, Spool *spool, GError **error)
+{
+    ProbeOptions options = {
+        .cascade = repair->guards->cascade,
+        .warn_only = repair->is_script,
+        .no_delete = repair->no_delete,
+    };
+    return probe_and_plan(&link->side[TARGET], spool, repair->outcomes, &options, error);
+}
+
+static GPtrArray *changing_tables(const Repair *repair)
+{
+    GPtrArray *changing = g_ptr_array_new();
+    for (guint i = 0; i < repair->outcomes->len; i++) {
+        Outcome *outcome = repair->outcomes->pdata[i];
+        if (outcome_is_sound(outcome) && outcome_pending(outcome) > 0)
+            g_ptr_array_add(changing, outcome);
+    }
+    return changing;
+}
+
+static guint count_sound(const GPtrArray *outcomes)
+{
+    guint count = 0;
+    for (guint i = 0; i < outcomes->len; i++)
+        count += outcome_is_sound(outcomes->pdata[i]) ? 1 : 0;
+    return count;
+}
+
+Plan *guard_plan(Repair *repair, Link *link, Spool *spool, GError **error)
+{
+    g_autoptr(GPtrArray) changing = changing_tables(repair);
+    g_autoptr(Plan) plan = link_open(link, error) ? probe(repair, link, spool, error) : NULL;
+    guint planned = count_sound(changing);
+    repair->has_side_effects = FALSE;
+    if (!plan || !check_tables(repair, link, spool, plan, changing, error) ||
+        (!repair->is_script && !backup_make_all(repair, &link->side[TARGET], error)))
+        return NULL;
+
+    /* Other tables' changes may have counted on those of a table that has now failed. */
+    if (count_sound(changing) < planned) {
+        g_clear_pointer(&plan, plan_free);
+        if (!(plan = probe(repair, link, spool, error)))
+            return NULL;
+    }
+    repair->has_side_effects |= plan_cascades(plan);
+    if (repair->undo && plan_cascades(plan))
+        g_warning("the undo scripts do not restore the rows that foreign keys change");
+    return g_steal_pointer(&plan);
+}

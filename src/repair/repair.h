@@ -1,0 +1,38 @@
+/* What the parts of one repair share, be it a script or `apply`. */
+#pragma once
+
+#include "db/connection.h"
+#include "model/error.h"
+#include "model/outcome.h"
+#include "repair/survey.h"
+
+typedef struct GuardOptions GuardOptions;
+typedef struct Undo Undo;
+
+typedef struct {
+    Server *servers;           /* both sides */
+    const GPtrArray *outcomes; /* by the pair's id. A table that fails gets its error there */
+    gboolean is_script;
+    guint chunk_rows;
+    const GuardOptions *guards;
+    gboolean no_delete;
+
+    const char *backup_name;        /* NULL without --backup-as */
+    const GPtrArray *target_tables; /* the Tables whose names a backup may not take */
+    Undo *undo;                     /* NULL without --undo */
+
+    /* guard_plan() sets these for the plan that it returns. */
+    Survey *survey;
+    gboolean has_side_effects; /* triggers or cascades may change rows that the plan does not */
+} Repair;
+
+static inline const Dialect *repair_dialect(const Repair *repair)
+{
+    return repair->servers[TARGET].dialect;
+}
+
+/* Whether the error ends the whole repair, and not just one table's. */
+static inline gboolean repair_must_end(const GError *error)
+{
+    return error_is(error, ERROR_INTERRUPTED) || error_is(error, ERROR_FILE);
+}

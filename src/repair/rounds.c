@@ -1,0 +1,179 @@
+#include "repair/rounds.h"
+
+#include "repair/apply.h"
+#include "repair/guard.h"
+
+enum {
+    MOST_ROUNDS = 5
+};
+
+typedef struct {
+    Repair *repair;
+    SearchOptions search;
+    guint jobs;
+
+    /* To stay within --jobs, only one of these has connections at a time. */
+    Link *link;
+    Pool *readers; /* for whole tables, as read-only sessions are tuned for those; or NULL */
+
+    Spool *first;     /* what the search found */
+    Spool *set_aside; /* by the latest round */
+    Spool *next;      /* what the next round is to do */
+} Rounds;
+
+static void rounds_release(Rounds *rounds)
+{
+    link_free(rounds->link);
+    g_clear_pointer(&rounds->readers, pool_free);
+    g_clear_pointer(&rounds->set_aside, spool_free);
+    g_clear_pointer(&rounds->next, spool_free);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rounds, rounds_release)
+
+static gboolean renew(Spool **spool, GError **error)
+{
+    g_clear_pointer(spool, spool_free);
+    *spool = spool_new(error);
+    return *spool != NULL;
+}
+
+static gboolean has_pending(const GPtrArray *outcomes)
+{
+    for (guint i = 0; i < outcomes->len; i++)
+        if (outcome_is_sound(outcomes->pdata[i]) && outcome_pending(outcomes->pdata[i]) > 0)
+            return TRUE;
+    return FALSE;
+}
+
+/* Looking again. Each way adds what it finds to `next`. */
+
+typedef gboolean (*Look)(Rounds *rounds, Outcome *outcome, Tally *found, GError **error);
+
+static gboolean look_at(Rounds *rounds, const Outcome *outcome, Spool *earlier, Tally *found,
+                        GError **error)
+{
+    return link_open(rounds->link, error) &&
+           search_again(outcome->pair, rounds->link, &rounds->search, earlier, rounds->next, found,
+                        error);
+}
+
+static gboolean look_at_set_aside(Rounds *rounds, Outcome *outcome, Tally *found, GError **error)
+{
+    gboolean has_any = outcome->unsettled > 0;
+    outcome->unsettled = 0;
+    return !has_any || look_at(rounds, outcome, rounds->set_aside, found, error);
+}
+
+static gboolean look_at_table(Rounds *rounds, Outcome *outcome, Tally *found, GError **error)
+{
+    FOR_EACH_SIDE (side)
+        connection_close(&rounds->link->side[side]);
+    if (!rounds->readers)
+        rounds->readers = pool_new(rounds->repair->servers, rounds->jobs);
+    Link *link = pool_take(rounds->readers);
+    gboolean searched =
+        link_open(link, error) && search_table(outcome->pair, link, rounds->readers,
+                                               &rounds->search, rounds->next, found, error);
+    pool_give_back(rounds->readers, link);
+    outcome->in_doubt = !searched;
+    return searched;
+}
+
+/* A table that --limit has cut short is known to differ, and more changes are not wanted. */
+static gboolean look_at_everything(Rounds *rounds, Outcome *outcome, Tally *found, GError **error)
+{
+    if (outcome->tally.partial)
+        return TRUE;
+    if (outcome->in_doubt)
+        return look_at_table(rounds, outcome, found, error);
+    return tally_total(&outcome->tally) == 0 ||
+           look_at(rounds, outcome, rounds->first, found, error);
+}
+
+/* A row may have moved so that it needs a kind of change that is left out. */
+static void note_findings(Outcome *outcome, const Tally *found)
+{
+    Tally *tally = &outcome->tally;
+    FOR_EACH_CHANGE_KIND (kind) {
+        if (found->is_left_out[kind]) {
+            tally->is_left_out[kind] = TRUE;
+            tally->changes[kind] = MAX(tally->changes[kind], found->changes[kind]);
+        } else {
+            outcome->pending[kind] += found->changes[kind];
+        }
+    }
+    outcome->unsettled = outcome_pending(outcome);
+}
+
+static gboolean look_again(Rounds *rounds, Look look, GError **error)
+{
+    const GPtrArray *outcomes = rounds->repair->outcomes;
+    for (guint i = 0; i < outcomes->len; i++) {
+        Outcome *outcome = outcomes->pdata[i];
+        Tally found = {0};
+        GError *failure = NULL;
+        if (!outcome_is_sound(outcome))
+            continue;
+        if (look(rounds, outcome, &found, &failure)) {
+            note_findings(outcome, &found);
+        } else if (repair_must_end(failure)) {
+            return error_move(error, &failure);
+        } else {
+            error_prefix(&failure, "cannot verify table \"%s\"", outcome->name);
+            outcome_fail(outcome, failure);
+        }
+    }
+    return TRUE;
+}
+
+/* Writing */
+
+static gboolean apply_round(Rounds *rounds, Spool *spool, GError **error)
+{
+    Repair *repair = rounds->repair;
+    g_clear_pointer(&rounds->readers, pool_free);
+    g_autoptr(Plan) plan = guard_plan(repair, rounds->link, spool, error);
+    if (!plan || !renew(&rounds->set_aside, error))
+        return FALSE;
+    for (guint i = 0; i < repair->outcomes->len; i++) {
+        Outcome *outcome = repair->outcomes->pdata[i];
+        outcome_set_pending(outcome, &(Tally){0});
+        outcome->unsettled = 0;
+        outcome->in_doubt |= repair->has_side_effects;
+    }
+    return apply_plan(&(Applier){repair, rounds->link, rounds->set_aside}, plan, error);
+}
+
+static gboolean go_round(Rounds *rounds, GError **error)
+{
+    const GPtrArray *outcomes = rounds->repair->outcomes;
+    for (int round = 1; round <= MOST_ROUNDS && has_pending(outcomes); round++) {
+        if (!apply_round(rounds, round == 1 ? rounds->first : rounds->next, error) ||
+            !renew(&rounds->next, error) || !look_again(rounds, look_at_set_aside, error))
+            return FALSE;
+        if ((round == MOST_ROUNDS || !has_pending(outcomes)) &&
+            !look_again(rounds, look_at_everything, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean rounds_apply(Repair *repair, Spool *spool, const SearchOptions *search, guint jobs,
+                      GError **error)
+{
+    g_auto(Rounds) rounds = {.repair = repair,
+                             .search = *search,
+                             .jobs = jobs,
+                             .link = link_new(repair->servers, TRUE),
+                             .first = spool};
+    rounds.search.checkpoint = NULL;
+    rounds.search.limit = (Amount){0};
+    gboolean finished = go_round(&rounds, error);
+    for (guint i = 0; i < repair->outcomes->len; i++) {
+        Outcome *outcome = repair->outcomes->pdata[i];
+        outcome->repaired = finished;
+        if (!finished)
+            outcome->unsettled = 0; /* they had no chance to settle */
+    }
+    return finished;
+}

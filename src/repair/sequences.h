@@ -1,0 +1,12 @@
+/* Keeps sequences ahead of the ids that a repair writes. */
+#pragma once
+
+#include "model/step.h"
+#include "repair/repair.h"
+
+/* Whether the step writes an id that the sequence, as far as is known, has yet to give out. */
+gboolean sequence_is_overtaken(const Sequence *sequence, const Step *step);
+
+/* Appends the statements, each with its terminator, that move the sequences past the ids in these
+ * StepGroups. None of them moves a sequence backwards. */
+void sequences_append_advances(const Repair *repair, const GPtrArray *groups, GString *sql);

@@ -1,0 +1,140 @@
+#include "repair/setup.h"
+
+#include "db/catalog.h"
+#include "model/error.h"
+
+#include <sys/stat.h>
+
+/* One table on both sides */
+
+static gboolean is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static gboolean ask_about_mark(Connection *connection, const char *template, const char *mark,
+                               gboolean *answer, GError **error)
+{
+    g_autofree char *sql =
+        dialect_expand(connection_dialect(connection), template, ABOUT_NOTHING, "mark", mark, NULL);
+    g_autoptr(Row) row = NULL;
+    if (!connection_query_row(connection, sql, &row, error))
+        return FALSE;
+    if (answer)
+        *answer = row && g_str_equal(row->cells[0].data, "1");
+    return TRUE;
+}
+
+/* A clone has its original's identifiers, and one server may have many names. So one session
+ * leaves a mark in its server's memory, and the other looks for it. */
+static gboolean is_same_server(Link *link, gboolean *same, GError **error)
+{
+    Connection *source = &link->side[SOURCE];
+    Connection *target = &link->side[TARGET];
+    if (!dialect_get(connection_dialect(target), "mark-set")) {
+        *same = is_same_file(source->server->endpoint->address, target->server->endpoint->address);
+        return TRUE;
+    }
+    g_autofree char *mark =
+        g_strdup_printf("%" G_GUINT64_FORMAT, (guint64)g_random_int() << 31 ^ g_random_int());
+    g_autoptr(GError) failure = NULL;
+    if (ask_about_mark(target, "mark-set", mark, NULL, &failure) &&
+        ask_about_mark(source, "mark-seen", mark, same, &failure) &&
+        ask_about_mark(target, "mark-clear", mark, NULL, &failure))
+        return TRUE;
+    if (!error_is(failure, ERROR_QUERY) && !error_is(failure, ERROR_DENIED))
+        return error_move(error, &failure);
+    g_warning("cannot tell whether the source and the target are one server: %s", failure->message);
+    return TRUE;
+}
+
+static gboolean compares_other_cells(const TablePair *pair)
+{
+    for (guint i = 0; i < pair->column_count; i++) {
+        const ColumnPair *column = &pair->columns[i];
+        if (column_pair_is_compared(column) &&
+            !g_str_equal(column->side[SOURCE]->name, column->side[TARGET]->name))
+            return TRUE;
+    }
+    return g_strcmp0(pair->scope[SOURCE], pair->scope[TARGET]) != 0;
+}
+
+/* Two filters may overlap, and a repair would then write to its own source. */
+static const TablePair *find_namesakes(const GPtrArray *outcomes, gboolean for_repair)
+{
+    for (guint i = 0; i < outcomes->len; i++) {
+        const TablePair *pair = ((const Outcome *)outcomes->pdata[i])->pair;
+        if (pair && g_str_equal(pair->side[SOURCE]->schema, pair->side[TARGET]->schema) &&
+            g_str_equal(pair->side[SOURCE]->name, pair->side[TARGET]->name) &&
+            (for_repair || !compares_other_cells(pair)))
+            return pair;
+    }
+    return NULL;
+}
+
+gboolean setup_check_distinct(Link *link, const GPtrArray *outcomes, gboolean for_repair,
+                              GError **error)
+{
+    const TablePair *pair = find_namesakes(outcomes, for_repair);
+    gboolean same = FALSE;
+    if (!pair || !dialect_same_engine(connection_dialect(&link->side[SOURCE]),
+                                      connection_dialect(&link->side[TARGET])))
+        return TRUE;
+    if (!is_same_server(link, &same, error))
+        return error_prefix(error, "cannot tell the source from the target");
+    if (!same)
+        return TRUE;
+    error_set(error, ERROR_USAGE, "the source and the target are the same table, \"%s\"",
+              pair->name);
+    return error_set_hint(error, "name another database, or another table with --table %s=OTHER",
+                          pair->name);
+}
+
+/* Hidden rows */
+
+static void note_hidden(Table *table, G_GNUC_UNUSED const Value *cells, gpointer hidden)
+{
+    g_hash_table_add(hidden, table);
+}
+
+static void refuse_hidden(Outcome *outcome, Side side)
+{
+    GError *refusal = NULL;
+    error_set(&refusal, ERROR_REFUSED, "row-level security may hide rows of \"%s\" in the %s",
+              outcome->pair->side[side]->label, side_name(side));
+    error_set_detail(&refusal, "a hidden row would be taken for a missing one");
+    error_set_hint(&refusal, "connect as a role that has BYPASSRLS, or as the table's owner unless "
+                             "the policies are forced on it");
+    outcome_fail(outcome, refusal);
+}
+
+static gboolean check_side(Connection *connection, const GPtrArray *outcomes, GError **error)
+{
+    Side side = connection->server->side;
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+    g_autoptr(GHashTable) hidden = g_hash_table_new(NULL, NULL);
+    if (!dialect_get(connection_dialect(connection), "survey-hidden-rows"))
+        return TRUE;
+    for (guint i = 0; i < outcomes->len; i++) {
+        const Outcome *outcome = outcomes->pdata[i];
+        if (outcome->pair)
+            g_ptr_array_add(tables, (gpointer)outcome->pair->side[side]);
+    }
+    if (!catalog_ask(connection, "survey-hidden-rows", tables, note_hidden, hidden, error))
+        return FALSE;
+    for (guint i = 0; i < outcomes->len; i++) {
+        Outcome *outcome = outcomes->pdata[i];
+        if (outcome->pair && g_hash_table_contains(hidden, outcome->pair->side[side]))
+            refuse_hidden(outcome, side);
+    }
+    return TRUE;
+}
+
+gboolean setup_check_visible(Link *link, const GPtrArray *outcomes, GError **error)
+{
+    return check_side(&link->side[SOURCE], outcomes, error) &&
+           check_side(&link->side[TARGET], outcomes, error);
+}

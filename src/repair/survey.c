@@ -1,0 +1,149 @@
+#include "repair/survey.h"
+
+#include "db/catalog.h"
+
+#include <string.h>
+
+struct Survey {
+    GHashTable *by_table;
+    GStringChunk *strings;
+    GRegex *event_pattern; /* finds the event in a trigger's text; NULL if the catalog lists it */
+};
+
+static TableFacts *facts_new(void)
+{
+    TableFacts *facts = g_new0(TableFacts, 1);
+    facts->triggers = g_array_new(FALSE, FALSE, sizeof(Trigger));
+    facts->lacks = g_array_new(FALSE, FALSE, sizeof(Lack));
+    facts->sequences = g_array_new(FALSE, FALSE, sizeof(Sequence));
+    facts->referrers = g_array_new(FALSE, FALSE, sizeof(Referrer));
+    return facts;
+}
+
+static void facts_free(gpointer data)
+{
+    TableFacts *facts = data;
+    g_array_unref(facts->triggers);
+    g_array_unref(facts->lacks);
+    g_array_unref(facts->sequences);
+    g_array_unref(facts->referrers);
+    g_free(facts);
+}
+
+void survey_free(Survey *survey)
+{
+    g_hash_table_unref(survey->by_table);
+    g_string_chunk_free(survey->strings);
+    g_clear_pointer(&survey->event_pattern, g_regex_unref);
+    g_free(survey);
+}
+
+static TableFacts *facts_of(const Survey *survey, const Table *table)
+{
+    return g_hash_table_lookup(survey->by_table, table);
+}
+
+const TableFacts *survey_facts(const Survey *survey, const TablePair *pair)
+{
+    return facts_of(survey, pair->side[TARGET]);
+}
+
+static const char *text_of(Survey *survey, const Value *cell)
+{
+    return value_is_set(cell) ? g_string_chunk_insert_const(survey->strings, cell->data) : NULL;
+}
+
+static gint64 number_of(const Value *cell, gint64 otherwise)
+{
+    return value_is_set(cell) ? g_ascii_strtoll(cell->data, NULL, 10) : otherwise;
+}
+
+static void keep_storage(Table *table, const Value *cells, gpointer survey)
+{
+    facts_of(survey, table)->storage_without_rollback = text_of(survey, &cells[0]);
+}
+
+static Kinds read_events(const Survey *survey, const char *text)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *found = NULL;
+    if (survey->event_pattern && g_regex_match(survey->event_pattern, text, 0, &match))
+        found = g_match_info_fetch(match, 1);
+    g_autofree char *events = g_ascii_strdown(found ? found : text, -1);
+    Kinds kinds = 0;
+    FOR_EACH_CHANGE_KIND (kind)
+        kinds |= strstr(events, change_kind_name(kind)) ? KIND(kind) : 0;
+    return kinds;
+}
+
+static void keep_trigger(Table *table, const Value *cells, gpointer survey)
+{
+    Trigger trigger = {
+        .noun = text_of(survey, &cells[0]),
+        .name = text_of(survey, &cells[1]),
+        .fired_by = read_events(survey, cells[2].data),
+        .suspend = text_of(survey, &cells[3]),
+        .resume = text_of(survey, &cells[4]),
+        .may_suspend = number_of(&cells[5], 0) != 0,
+    };
+    g_array_append_val(facts_of(survey, table)->triggers, trigger);
+}
+
+static void keep_lack(Table *table, const Value *cells, gpointer survey)
+{
+    Lack lack = {text_of(survey, &cells[0]),
+                 value_is_set(&cells[1]) ? table_find_column(table, cells[1].data) : NULL};
+    g_array_append_val(facts_of(survey, table)->lacks, lack);
+}
+
+static void keep_sequence(Table *table, const Value *cells, gpointer survey)
+{
+    Sequence sequence = {
+        .column = table_find_column(table, cells[0].data),
+        .name = text_of(survey, &cells[1]),
+        .increment = number_of(&cells[2], 1),
+        .minimum = number_of(&cells[3], G_MININT64),
+        .maximum = number_of(&cells[4], G_MAXINT64),
+        .may_advance = number_of(&cells[5], 0) != 0,
+        .has_last = value_is_set(&cells[6]),
+        .last = number_of(&cells[6], 0),
+    };
+    if (sequence.column && family_is_number(sequence.column->family))
+        g_array_append_val(facts_of(survey, table)->sequences, sequence);
+}
+
+static void keep_referrer(Table *table, const Value *cells, gpointer survey)
+{
+    Referrer referrer = {text_of(survey, &cells[0]), text_of(survey, &cells[1]),
+                         text_of(survey, &cells[2]), number_of(&cells[3], 0) != 0};
+    g_array_append_val(facts_of(survey, table)->referrers, referrer);
+}
+
+Survey *survey_take(Connection *target, const GPtrArray *tables, gboolean with_referrers,
+                    GError **error)
+{
+    const Dialect *dialect = connection_dialect(target);
+    const char *pattern = dialect_get(dialect, "trigger-event-pattern");
+    g_autoptr(Survey) survey = g_new(Survey, 1);
+    *survey =
+        (Survey){g_hash_table_new_full(NULL, NULL, NULL, facts_free), g_string_chunk_new(1024),
+                 pattern ? g_regex_new(pattern, G_REGEX_RAW, 0, NULL) : NULL};
+    for (guint i = 0; i < tables->len; i++)
+        g_hash_table_insert(survey->by_table, tables->pdata[i], facts_new());
+
+    const struct {
+        const char *template;
+        CatalogRowFunc keep;
+    } questions[] = {
+        {"survey-storage", keep_storage},
+        {"survey-triggers", keep_trigger},
+        {"survey-privileges", keep_lack},
+        {"survey-sequences", keep_sequence},
+        {"survey-referrers", with_referrers ? keep_referrer : NULL},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(questions); i++)
+        if (questions[i].keep && dialect_get(dialect, questions[i].template) &&
+            !catalog_ask(target, questions[i].template, tables, questions[i].keep, survey, error))
+            return NULL;
+    return g_steal_pointer(&survey);
+}

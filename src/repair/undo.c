@@ -1,0 +1,163 @@
+#include "repair/undo.h"
+
+#include "config.h"
+#include "repair/reverse.h"
+#include "repair/scribe.h"
+#include "repair/triggers.h"
+#include "repair/witness.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define FIRST_NUMBER G_GUINT64_CONSTANT(9999999999)
+
+struct Undo {
+    char *directory;
+    int descriptor;
+    guint64 first, next; /* the numbers of this run's first script, and of its next */
+};
+
+/* The directory */
+
+static gboolean fail_to_open(const char *directory, GError **error)
+{
+    return error_set(error, ERROR_FILE, "cannot keep undo scripts in \"%s\": %s", directory,
+                     errno == EWOULDBLOCK ? "another run is using it" : g_strerror(errno));
+}
+
+static gboolean find_next_number(Undo *undo, GError **error)
+{
+    g_autoptr(GDir) listing = g_dir_open(undo->directory, 0, NULL);
+    if (!listing)
+        return fail_to_open(undo->directory, error);
+    undo->next = FIRST_NUMBER;
+    for (const char *name = NULL; (name = g_dir_read_name(listing));) {
+        if (!g_regex_match_simple("^undo-[1-9][0-9]{9}\\.sql$", name, G_REGEX_RAW, 0))
+            continue;
+        guint64 number = g_ascii_strtoull(name + sizeof "undo", NULL, 10);
+        undo->next = MIN(undo->next, number - 1);
+    }
+    undo->first = undo->next;
+    return TRUE;
+}
+
+Undo *undo_open(const char *directory, GError **error)
+{
+    g_autoptr(Undo) undo = g_new(Undo, 1);
+    *undo = (Undo){.directory = g_strdup(directory), .descriptor = -1};
+    if (g_mkdir_with_parents(directory, 0777) == 0 && access(directory, W_OK) == 0)
+        undo->descriptor = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    /* Not every file system has locks. */
+    if (undo->descriptor < 0 ||
+        (flock(undo->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)) {
+        fail_to_open(directory, error);
+        return NULL;
+    }
+    return find_next_number(undo, error) ? g_steal_pointer(&undo) : NULL;
+}
+
+void undo_free(Undo *undo)
+{
+    if (undo->descriptor >= 0)
+        close(undo->descriptor);
+    g_free(undo->directory);
+    g_free(undo);
+}
+
+static char *path_of(const Undo *undo, guint64 number)
+{
+    return g_strdup_printf("%s/undo-%010" G_GUINT64_FORMAT ".sql", undo->directory, number);
+}
+
+void undo_withdraw(Undo *undo, guint64 count)
+{
+    for (; count > 0 && undo->next < undo->first; count--) {
+        g_autofree char *path = path_of(undo, ++undo->next);
+        unlink(path);
+    }
+}
+
+/* What can be undone */
+
+gboolean undo_check_table(const Repair *repair, const TablePair *pair, Kinds kinds, GError **error)
+{
+    const Table *table = pair->side[TARGET];
+    for (guint i = 0; (kinds & KIND(CHANGE_DELETE)) && i < table->columns->len; i++) {
+        const Column *column = table->columns->pdata[i];
+        if (table_pair_position(pair, TARGET, column) < 0 && !column_has(column, TRAIT_GENERATED)) {
+            error_set(error, ERROR_REFUSED, "--undo cannot restore \"%s\".\"%s\" in deleted rows",
+                      table->label, column->name);
+            return error_set_hint(error, "grant SELECT on the column");
+        }
+    }
+    if (repair->is_script && pair->keyless && pair->key_count < pair->column_count) {
+        error_set(error, ERROR_REFUSED, "--undo cannot know which rows of \"%s\" a script changes",
+                  table->label);
+        error_set_detail(error, "it has no key, and rows that count as copies may differ in the "
+                                "columns that are not compared");
+        return error_set_hint(error, "use apply, which sees that; or --key, or --backup-as");
+    }
+    return TRUE;
+}
+
+/* One script */
+
+static gboolean write_header(const Scribe *scribe, const Repair *repair, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *time = g_date_time_format(now, "%F %T UTC");
+    scribe_comment(text, "An undo script from tablemend %s, for one chunk of a repair.",
+                   PACKAGE_VERSION);
+    scribe_comment(text, "  target: %s", repair->servers[TARGET].endpoint->label);
+    scribe_comment(text, "  written: %s", time);
+    scribe_comment(text, "%s", "");
+    scribe_comment(text,
+                   "Run all of this directory's scripts, in the order of their names, with: %s",
+                   dialect_get(scribe->dialect, "script-client"));
+    scribe_comment(text, "This one does nothing if its chunk never committed, or has been undone.");
+    scribe_comment(text, "If a row has changed since, it stops with an error that says \"stale\".");
+    dialect_append(scribe->dialect, g_string_append_c(text, '\n'), "script-start", ABOUT_NOTHING,
+                   NULL);
+    return output_write(scribe->output, g_string_append_c(text, '\n'), error);
+}
+
+static gboolean write_line(const Scribe *scribe, const char *template, GError **error)
+{
+    const char *line = dialect_get(scribe->dialect, template);
+    if (!line)
+        return TRUE;
+    g_autoptr(GString) text = g_string_new(line);
+    return output_write(scribe->output, g_string_append_c(text, '\n'), error);
+}
+
+static gboolean write_steps(Scribe *scribe, const Repair *repair, const GPtrArray *groups,
+                            const Census *census, GError **error)
+{
+    g_auto(Suspension) triggers = triggers_suspend_in_script(repair, groups, TRUE);
+    return write_line(scribe, "undo-steps-start", error) &&
+           output_write(scribe->output, triggers.before, error) &&
+           reverse_groups(scribe, repair->survey, groups, census, error) &&
+           output_write(scribe->output, triggers.after, error) &&
+           write_line(scribe, "undo-steps-end", error);
+}
+
+gboolean undo_add(const Repair *repair, const GPtrArray *groups, const Census *census,
+                  GError **error)
+{
+    const Dialect *dialect = repair_dialect(repair);
+    g_autofree char *path = path_of(repair->undo, repair->undo->next);
+    g_autoptr(Output) output = output_open(path, error);
+    Scribe scribe = {dialect, output, dialect_get(dialect, "undo-is-due")};
+    if (!output || !write_header(&scribe, repair, error) || !scribe_begin(&scribe, error) ||
+        !write_line(&scribe, "undo-start", error) ||
+        !witness_write(&scribe, groups, census, error) ||
+        !write_steps(&scribe, repair, groups, census, error) || !scribe_commit(&scribe, error) ||
+        !output_finish(output, error))
+        return FALSE;
+    repair->undo->next--;
+    return TRUE;
+}

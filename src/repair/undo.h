@@ -1,0 +1,23 @@
+/* --undo: a directory of scripts, each of which takes back one chunk. They are numbered downwards,
+ * so that the newest sorts first. */
+#pragma once
+
+#include "repair/census.h"
+#include "repair/repair.h"
+
+/* Makes the directory if need be, and keeps other runs out of it. */
+Undo *undo_open(const char *directory, GError **error);
+void undo_free(Undo *undo);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Undo, undo_free)
+
+/* Fails if scripts could not restore the table's rows after these kinds of step. */
+gboolean undo_check_table(const Repair *repair, const TablePair *pair, Kinds kinds, GError **error);
+
+/* Returns once the script for these StepGroups is on disk. With a verified census it restores the
+ * rows as they were locked, and without one as the search saw them. */
+gboolean undo_add(const Repair *repair, const GPtrArray *groups, const Census *census,
+                  GError **error);
+
+/* Removes up to `count` of the newest scripts of this run, whose chunks are sure never to commit.
+ */
+void undo_withdraw(Undo *undo, guint64 count);

@@ -256,9 +256,9 @@ static gboolean locate_inputs(const Reading *reading, Constraint *constraint, En
     own->pair = g_hash_table_lookup(reading->pairs, own->table);
     for (guint i = 0; own->pair && i < constraint->inputs->len; i++) {
         const Column *column =
-            end == HOLDER
-                ? constraint->inputs->pdata[i]
-                : table_find_column(own->table, g_array_index(constraint->parts, Part, i).referring);
+            end == HOLDER ? constraint->inputs->pdata[i]
+                          : table_find_column(own->table,
+                                              g_array_index(constraint->parts, Part, i).referring);
         int position = column ? table_pair_position(own->pair, TARGET, column) : -1;
         if (position < 0)
             return FALSE;

@@ -5,7 +5,7 @@
 #include "model/constraint.h"
 
 /* Gives the Constraints, by id, that bear on these TablePairs, with the foreign keys that lead to
- * them from any table that the account can see. `others` gets the Tables, beyond those of the pairs,
- * that they mention, and must outlive them. */
+ * them from any table that the account can see. `others` gets the Tables, beyond those of the
+ * pairs, that they mention, and must outlive them. */
 GPtrArray *constraints_read(Connection *target, const GPtrArray *pairs, GPtrArray *others,
                             GError **error);

@@ -25,7 +25,7 @@ typedef enum {
 } Query;
 
 /* The claims of kind ?2 and of kind ?3 that meet in a value of constraint ?1. */
-#define MEETING_CLAIMS                                                      \
+#define MEETING_CLAIMS                                                        \
     " FROM claims a CROSS JOIN claims b ON b.rule = ?1 AND b.token = a.token" \
     " WHERE a.rule = ?1 AND a.kind = ?2 AND b.kind = ?3"
 

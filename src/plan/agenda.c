@@ -48,14 +48,19 @@ static void add_phase(Agenda *agenda, const TablePair *pair, ChangeKind kind)
         g_array_append_vals(agenda->phases, &(Phase){pair, kind}, 1);
 }
 
-Agenda *agenda_new(Spool *spool, const GPtrArray *pairs, GPtrArray *constraints, GPtrArray *other_tables, GError **error)
+Agenda *agenda_new(Spool *spool, const GPtrArray *pairs, GPtrArray *constraints,
+                   GPtrArray *other_tables, GError **error)
 {
     Ledger *ledger = ledger_new(error);
     if (!ledger)
         return NULL;
     Agenda *agenda = g_new(Agenda, 1);
-    *agenda = (Agenda){spool, g_ptr_array_ref(constraints), g_ptr_array_ref(other_tables), ledger,
-                       g_array_new(FALSE, FALSE, sizeof(Phase)), g_hash_table_new(NULL, NULL)};
+    *agenda = (Agenda){spool,
+                       g_ptr_array_ref(constraints),
+                       g_ptr_array_ref(other_tables),
+                       ledger,
+                       g_array_new(FALSE, FALSE, sizeof(Phase)),
+                       g_hash_table_new(NULL, NULL)};
 
     g_autoptr(GPtrArray) sorted = sort_parents_first(pairs, constraints);
     for (guint i = sorted->len; i-- > 0;)
@@ -115,11 +120,12 @@ static void inherit_uncompared(Change *insert, const Row *old)
     for (guint i = 0; i < pair->column_count; i++) {
         const ColumnPair *column = &pair->columns[i];
         Value kept;
-        gboolean is_kept =
-            column->role == ROLE_CARRIED &&
-            !column_pair_convert(column, SOURCE, &old->cells[i], g_string_truncate(buffer, 0), &kept);
+        gboolean is_kept = column->role == ROLE_CARRIED &&
+                           !column_pair_convert(column, SOURCE, &old->cells[i],
+                                                g_string_truncate(buffer, 0), &kept);
         row_pack(source, is_kept ? &kept : &insert->row[SOURCE]->cells[i], 1);
-        row_pack(expected, &(column_pair_is_compared(column) ? insert->expected : old)->cells[i], 1);
+        row_pack(expected, &(column_pair_is_compared(column) ? insert->expected : old)->cells[i],
+                 1);
     }
     row_free(insert->row[SOURCE]);
     row_free(insert->expected);
@@ -148,8 +154,9 @@ static gboolean make_move(const Agenda *agenda, Change *taken, gint64 place, Ste
 {
     g_autoptr(Change) change = taken;
     gint64 twin_id = 0;
-    if (!change_expect(change, error) || (g_hash_table_contains(agenda->twin_counts, change->pair) &&
-                                          !ledger_twin(agenda->ledger, change->id, &twin_id, error)))
+    if (!change_expect(change, error) ||
+        (g_hash_table_contains(agenda->twin_counts, change->pair) &&
+         !ledger_twin(agenda->ledger, change->id, &twin_id, error)))
         return FALSE;
     if (twin_id && change->kind == CHANGE_DELETE)
         return TRUE;

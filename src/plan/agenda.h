@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     Spool *spool;
-    GPtrArray *constraints; /* Constraint, by id */
+    GPtrArray *constraints;  /* Constraint, by id */
     GPtrArray *other_tables; /* those that they mention, and that have no changes */
     Ledger *ledger;
     GArray *phases;
@@ -25,7 +25,8 @@ typedef struct {
 } Agenda;
 
 /* Keeps a reference to the constraints, and to their tables. */
-Agenda *agenda_new(Spool *spool, const GPtrArray *pairs, GPtrArray *constraints, GPtrArray *other_tables, GError **error);
+Agenda *agenda_new(Spool *spool, const GPtrArray *pairs, GPtrArray *constraints,
+                   GPtrArray *other_tables, GError **error);
 void agenda_free(Agenda *agenda);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Agenda, agenda_free)
 

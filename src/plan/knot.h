@@ -15,9 +15,9 @@ typedef struct {
      * in a row that is otherwise absent. NULL if there are none. */
     Row *parking;
 
-    gboolean is_met;      /* the later move no longer waits for it */
-    gboolean is_released; /* ... because the earlier row has really got out of the way */
-    gboolean is_carried;  /* ... because ON UPDATE CASCADE will take the earlier row along */
+    gboolean is_met;       /* the later move no longer waits for it */
+    gboolean is_released;  /* ... because the earlier row has really got out of the way */
+    gboolean is_carried;   /* ... because ON UPDATE CASCADE will take the earlier row along */
     gboolean is_postponed; /* ... because the later row leaves its reference NULL at first */
 } Tie;
 

@@ -8,7 +8,8 @@
 
 typedef struct Plan Plan;
 
-/* Takes the agenda and its untied tangle. `cascades`: foreign keys will change rows outside them. */
+/* Takes the agenda and its untied tangle. `cascades`: foreign keys will change rows outside them.
+ */
 Plan *plan_new(Agenda *agenda, Tangle *tangle, gboolean cascades);
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)

@@ -60,7 +60,8 @@ static void list_nodes(Tangle *tangle)
         Claimant claimant = edge_at(tangle, first)->later;
         while (end < tangle->edges->len && edge_at(tangle, end)->later.place == claimant.place)
             end++;
-        Node node = {.claimant = claimant, .first_edge = first, .end_edge = end, .next_edge = first};
+        Node node = {
+            .claimant = claimant, .first_edge = first, .end_edge = end, .next_edge = first};
         g_array_append_val(tangle->nodes, node);
     }
 }

@@ -24,7 +24,7 @@ struct StatementWriter {
     GString *rows;
 
     const Change *deferring; /* the change for which constraints are now deferred, or NULL */
-    GString *row; /* scratch */
+    GString *row;            /* scratch */
 };
 
 gsize statement_size_limit(const Dialect *dialect)

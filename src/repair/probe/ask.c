@@ -47,8 +47,9 @@ static char *image_query(const Dialect *dialect, const Constraint *constraint, c
     for (guint i = 0; i < constraint->generations->len; i++) {
         const Generation *generation = &g_array_index(constraint->generations, Generation, i);
         g_autofree char *inner = query;
-        query = dialect_expand(dialect, "image-generated", ABOUT_COLUMN(generation->column), "query",
-                               inner, "alias", alias, "value", generation->expression, NULL);
+        query =
+            dialect_expand(dialect, "image-generated", ABOUT_COLUMN(generation->column), "query",
+                           inner, "alias", alias, "value", generation->expression, NULL);
     }
     return query;
 }
@@ -87,8 +88,8 @@ static char *probed_part(const Constraint *constraint, guint number)
 
 /* Runs a template over all the images. Its rows begin with the number of an image. */
 static gboolean ask(Connection *target, const Constraint *constraint, const GPtrArray *images,
-                    const char *template, End end, const char *clause, RowFunc on_row, gpointer data,
-                    GError **error)
+                    const char *template, End end, const char *clause, RowFunc on_row,
+                    gpointer data, GError **error)
 {
     const Dialect *dialect = connection_dialect(target);
     for (guint next = 0;;) {
@@ -165,8 +166,8 @@ static char *join_condition(const Dialect *dialect, const Constraint *constraint
             end == HOLDER ? g_strdup(part->expression) : quote(dialect, part->referring);
         g_autofree char *probed = probed_part(constraint, i);
         dialect_append(dialect, clause_and(condition),
-                       constraint->nulls_equal ? "probe-alike" : "probe-equal", ABOUT_NOTHING, "own",
-                       own, "value", probed, NULL);
+                       constraint->nulls_equal ? "probe-alike" : "probe-equal", ABOUT_NOTHING,
+                       "own", own, "value", probed, NULL);
     }
     clause_add_filter(condition, constraint->predicate);
     return g_string_free(condition, FALSE);

@@ -66,9 +66,12 @@ static gboolean judge_taken(Audit *audit, const Standing *standing, Row *image, 
     if (standing->rows[CLAIM_TAKES] > 1) {
         g_autofree char *rival = describe_row(audit, standing->first[CLAIM_TAKES]);
         fail_for(audit, standing->last[CLAIM_TAKES], error);
-        error_set_detail(error, "another of the source's rows (%s) needs a value that the target "
-                                "calls the same", rival);
-        return error_set_hint(error, "change one of the source's rows, or the index or its collation");
+        error_set_detail(error,
+                         "another of the source's rows (%s) needs a value that the target "
+                         "calls the same",
+                         rival);
+        return error_set_hint(error,
+                              "change one of the source's rows, or the index or its collation");
     }
     if (holders == 0)
         return TRUE;
@@ -101,7 +104,8 @@ static gboolean judge_joined(Audit *audit, const Standing *standing, Row *image,
     fail_for(audit, standing->first[CLAIM_JOINS], error);
     error_set_detail(error, "it refers to a row of \"%s\" (%s) that %s",
                      audit->constraint->end[HOLDER].table->label, value->str,
-                     holders > 0 ? "the source does not have" : "is missing, and is not being added");
+                     holders > 0 ? "the source does not have"
+                                 : "is missing, and is not being added");
     return holders == 0 && hint_at_rows_left_out(audit, HOLDER, error);
 }
 
@@ -152,9 +156,11 @@ static gboolean judge_freed(Audit *audit, const Standing *standing, G_GNUC_UNUSE
         return cascade_permit(audit->inquiry, key, step, staying, error);
     }
     fail_for(audit, holder, error);
-    error_set_detail(error, "its %s would leave %" G_GUINT64_FORMAT " of the rows of \"%s\"%s referring "
-                            "to its old value", change_kind_name(step->kind), staying,
-                     key->end[REFERRER].table->label, has_failed ? ", which has failed," : "");
+    error_set_detail(error,
+                     "its %s would leave %" G_GUINT64_FORMAT " of the rows of \"%s\"%s referring "
+                     "to its old value",
+                     change_kind_name(step->kind), staying, key->end[REFERRER].table->label,
+                     has_failed ? ", which has failed," : "");
     return !has_failed && hint_at_rows_left_out(audit, REFERRER, error);
 }
 

@@ -71,7 +71,8 @@ static gboolean frees_unique_value(const Step *step)
     for (guint i = 0; step->before && i < indexes->len; i++) {
         const Index *index = indexes->pdata[i];
         for (guint c = 0; index->unique && c < index->columns->len; c++) {
-            int position = table_pair_position(step->change->pair, TARGET, index->columns->pdata[c]);
+            int position =
+                table_pair_position(step->change->pair, TARGET, index->columns->pdata[c]);
             if (!step->after || (position >= 0 && step_writes(step, (guint)position)))
                 return TRUE;
         }

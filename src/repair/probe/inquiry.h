@@ -9,8 +9,8 @@ typedef struct {
     const GPtrArray *outcomes;
     Agenda *agenda;
 
-    gboolean cascades;   /* foreign keys will change rows outside the plan */
-    GPtrArray *warnings; /* strings, to be shown if the plan stands */
+    gboolean cascades;         /* foreign keys will change rows outside the plan */
+    GPtrArray *warnings;       /* strings, to be shown if the plan stands */
     const TablePair *at_fault; /* the table that a stage's error is about */
 } Inquiry;
 

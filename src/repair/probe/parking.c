@@ -172,7 +172,8 @@ static gboolean try_out(const Inquiry *inquiry, const Constraint *constraint,
         const Tie *tie = ((const Search *)searches->pdata[i])->tie;
         if (!is_affected(constraint, tie))
             continue;
-        g_autoptr(Row) row = knot_patch_row(constraint->end[HOLDER].pair, base_row(tie), tie->parking);
+        g_autoptr(Row) row =
+            knot_patch_row(constraint->end[HOLDER].pair, base_row(tie), tie->parking);
         g_ptr_array_add(affected, searches->pdata[i]);
         g_ptr_array_add(images, constraint_project(constraint, HOLDER, row));
     }

@@ -70,7 +70,8 @@ static gboolean may_collide(const Inquiry *inquiry, const Constraint *key, GHash
                                tally->partial || tally->is_left_out[CHANGE_DELETE]));
 }
 
-/* The stages. Each fails the tables that it must, and returns FALSE only if the run cannot go on. */
+/* The stages. Each fails the tables that it must, and returns FALSE only if the run cannot go on.
+ */
 
 static gboolean find_twins(Inquiry *inquiry, GHashTable *constrained, GError **error)
 {

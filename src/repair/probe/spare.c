@@ -34,7 +34,8 @@ static gboolean spare_number(const Column *column, const Value *old, guint attem
     return numbers[attempt] >= least && numbers[attempt] <= largest;
 }
 
-/* The mark comes first, with its fastest digit first, so that short columns and prefixes keep it. */
+/* The mark comes first, with its fastest digit first, so that short columns and prefixes keep it.
+ */
 static void spare_string(const Column *column, const Value *old, guint attempt, guint number,
                          GString *out)
 {

@@ -24,15 +24,16 @@ typedef struct {
 static gboolean enter_claims(const Survey *survey, const Entry *entry, GBytes *const *tokens,
                              GError **error)
 {
-    static const ClaimKind kinds[ENDS][2] = {[HOLDER] = {CLAIM_FREES, CLAIM_TAKES},
-                                             [REFERRER] = {CLAIM_LEAVES, CLAIM_JOINS}};
+    static const ClaimKind kinds[ENDS][2] = {
+        [HOLDER] = {CLAIM_FREES, CLAIM_TAKES}, [REFERRER] = {CLAIM_LEAVES, CLAIM_JOINS}};
     if (tokens[0] && tokens[1] && g_bytes_equal(tokens[0], tokens[1]) &&
         !survey->constraint->minds_spelling)
         return TRUE;
     for (guint i = 0; i < 2; i++)
-        if (tokens[i] && !ledger_claim(survey->inquiry->agenda->ledger, survey->constraint,
-                                       tokens[i], survey->untouched ? CLAIM_KEEPS : kinds[survey->end][i],
-                                       entry->claimant, entry->rows, error))
+        if (tokens[i] &&
+            !ledger_claim(survey->inquiry->agenda->ledger, survey->constraint, tokens[i],
+                          survey->untouched ? CLAIM_KEEPS : kinds[survey->end][i], entry->claimant,
+                          entry->rows, error))
             return FALSE;
     return TRUE;
 }
@@ -105,9 +106,13 @@ gboolean survey_claims(Inquiry *inquiry, const Constraint *constraint, GError **
     gboolean is_freed = inquiry_may_free(inquiry, constraint->end[HOLDER].pair);
     gboolean is_joined = inquiry_may_take(inquiry, constraint->end[REFERRER].pair);
     gboolean is_unique = constraint->kind == CONSTRAINT_UNIQUE;
-    Survey holders = {.inquiry = inquiry, .constraint = constraint, .end = HOLDER,
+    Survey holders = {.inquiry = inquiry,
+                      .constraint = constraint,
+                      .end = HOLDER,
                       .wanted = {TRUE, TRUE, is_unique || is_freed || is_joined}};
-    Survey referrers = {.inquiry = inquiry, .constraint = constraint, .end = REFERRER,
+    Survey referrers = {.inquiry = inquiry,
+                        .constraint = constraint,
+                        .end = REFERRER,
                         .wanted = {is_freed, TRUE, TRUE}};
     if (is_unique && !inquiry_may_take(inquiry, constraint->end[HOLDER].pair))
         return TRUE;
@@ -116,7 +121,10 @@ gboolean survey_claims(Inquiry *inquiry, const Constraint *constraint, GError **
 
 gboolean survey_kept_references(Inquiry *inquiry, const Constraint *key, GError **error)
 {
-    Survey survey = {.inquiry = inquiry, .constraint = key, .end = REFERRER,
-                     .wanted[CHANGE_UPDATE] = TRUE, .untouched = TRUE};
+    Survey survey = {.inquiry = inquiry,
+                     .constraint = key,
+                     .end = REFERRER,
+                     .wanted[CHANGE_UPDATE] = TRUE,
+                     .untouched = TRUE};
     return run_survey(survey, error);
 }

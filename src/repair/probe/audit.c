@@ -214,7 +214,7 @@ static gboolean run_audit(Inquiry *inquiry, const Constraint *constraint, const 
     inquiry->at_fault = constraint->end[doubt == &JOINED ? REFERRER : HOLDER].pair;
     return ledger_each_standing(inquiry->agenda->ledger, constraint, add_standing, &audit, error) &&
            flush(&audit, error) &&
-           (!audit.cascades || survey_kept_references(inquiry, constraint, error));
+           (!audit.cascades || claims_enter_kept(inquiry, constraint, error));
 }
 
 gboolean audit_claims(Inquiry *inquiry, const Constraint *constraint, GError **error)

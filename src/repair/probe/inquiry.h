@@ -27,11 +27,11 @@ static inline gboolean inquiry_may_take(const Inquiry *inquiry, const TablePair 
            agenda_has(inquiry->agenda, pair, CHANGE_UPDATE);
 }
 
-/* survey.c: enters in the ledger what the moves do to the constraint's values. */
-gboolean survey_claims(Inquiry *inquiry, const Constraint *constraint, GError **error);
+/* claims.c: enters in the ledger what the moves do to the constraint's values. */
+gboolean claims_enter(Inquiry *inquiry, const Constraint *constraint, GError **error);
 
 /* The same for the updates that leave a reference as it is, which a cascade would get ahead of. */
-gboolean survey_kept_references(Inquiry *inquiry, const Constraint *key, GError **error);
+gboolean claims_enter_kept(Inquiry *inquiry, const Constraint *key, GError **error);
 
 /* audit.c: fails if the claims cannot all be met, given the rows that the plan leaves alone. */
 gboolean audit_claims(Inquiry *inquiry, const Constraint *constraint, GError **error);

@@ -83,7 +83,7 @@ static gboolean find_twins(Inquiry *inquiry, GHashTable *constrained, GError **e
         if (!may_have_twins(inquiry, key, constrained) ||
             !g_hash_table_add(matched, (gpointer)key->end[HOLDER].pair))
             continue;
-        if (!(survey_claims(inquiry, key, &failure) &&
+        if (!(claims_enter(inquiry, key, &failure) &&
               agenda_match_twins(inquiry->agenda, key, &failure)) &&
             !blame(inquiry, &failure, error))
             return FALSE;
@@ -94,7 +94,7 @@ static gboolean find_twins(Inquiry *inquiry, GHashTable *constrained, GError **e
 static gboolean examine(Inquiry *inquiry, const Constraint *constraint, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    if (survey_claims(inquiry, constraint, &failure) &&
+    if (claims_enter(inquiry, constraint, &failure) &&
         audit_claims(inquiry, constraint, &failure) &&
         ledger_link(inquiry->agenda->ledger, constraint, &failure))
         return TRUE;

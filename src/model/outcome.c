@@ -40,7 +40,7 @@ Verdict outcome_verdict(const Outcome *outcome)
 {
     if (outcome->missing)
         return VERDICT_MISSING;
-    if (!outcome_is_sound(outcome))
+    if (!outcome_is_sound(outcome) || (outcome->applied > 0 && !outcome->repaired))
         return VERDICT_FAILED;
     if (outcome->unsettled > 0)
         return VERDICT_UNSETTLED;

@@ -333,10 +333,7 @@ static gboolean fail_for_cycle(const Untying *untying, guint start, GError **err
         g_string_append_printf(detail, ", and so on through %u rows", path->len - start);
     error_set(error, ERROR_REFUSED, "no order of changes to \"%s\" keeps the target's constraints",
               strand_pair(first)->side[TARGET]->label);
-    error_set_detail(error, "%s", detail->str);
-    return error_set_hint(error,
-                          "make one of these constraints deferrable, or its column nullable%s",
-                          untying->may_delete ? "" : ", or do without --no-delete");
+    return error_set_detail(error, "%s", detail->str);
 }
 
 static gboolean break_cycle(Untying *untying, guint start, GError **error)

@@ -136,8 +136,15 @@ def test_a_cycle_that_has_no_order(pair):
     with pair.unchanged():
         result = pair.apply("--max-deletes", "all").expect(2)
     assert set(result.verdicts.values()) == {"failed"}
-    for words in "no order", '"a" (id = 3)', '"b" (id = 4)', "foreign key":
+    for words in "no order", '"a" (id = 3)', '"b" (id = 4)', 'of "a" (b)', 'of "b" (a)':
         assert words in result.stderr, str(result)
+
+
+@on("mariadb", *ORACLE)
+def test_a_row_that_is_in_its_own_way(pair):
+    build(pair, {"t": (f"{ID}, up INTEGER NOT NULL, CONSTRAINT own {reference('up', 't (id)')}",
+                       [(1, 1)], [(1, 1), (2, 2)])})
+    pair.assert_refused("plan", naming=["no order", '"t" (id = 2)', 'foreign key "own"', "nullable"])
 
 
 @on(*SAME)
@@ -170,14 +177,27 @@ def test_a_value_changes_hands_under_rows_that_refer_to_it(pair):
     assert_repairs(pair)
 
 
+def caseless_text(pair):
+    if pair.target.engine != "postgresql":
+        return "{linguistic_text}"
+    pair.execute("CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2',"
+                 " deterministic = false)")
+    return "text COLLATE loose"
+
+
+@on(*SAME, "mysql84")
+@pytest.mark.parametrize("chunk_size", [1, 1000])
+def test_a_key_without_children_ends_in_the_spelling_of_the_source(pair, chunk_size):
+    columns = f"name {caseless_text(pair)} PRIMARY KEY, v INTEGER"
+    source, target = [("Ant", 1), ("bee", 2)], [("ant", 1), ("Bee", 3)]
+    build(pair, {"plain": (columns, source, target), "indexed": (f"{columns} UNIQUE", source, target)})
+    assert_repairs(pair, "--chunk-size", chunk_size, ends={"plain": source, "indexed": source})
+
+
 @on(*SAME, *ORACLE)
 @pytest.mark.parametrize("actions", [CASCADE, f"{CASCADE} ON UPDATE CASCADE"], ids=["stay", "follow"])
 def test_a_key_is_respelled_in_place(pair, actions):
-    name = "{linguistic_text}"
-    if pair.target.engine == "postgresql":
-        name = "text COLLATE loose"
-        pair.execute("CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2',"
-                     " deterministic = false)")
+    name = caseless_text(pair)
     build(pair, {
         "p": (f"name {name} PRIMARY KEY, v INTEGER, note INTEGER", [("Ant", 1, 0)], [("ant", 2, 9)]),
         "c": (f"{ID}, name {name}, note INTEGER, {reference('name', 'p (name)', actions)}",
@@ -208,6 +228,16 @@ def test_what_depends_on_a_failed_table_does_not_run(pair):
     assert result.verdicts == {"p": "failed", "c": "failed", "other": "repaired"}, str(result)
     assert 'refers to a row of "p" (id = 2) that is missing' in result.stderr
     pair.assert_target({"c": []})
+
+
+@on(*SAME)
+def test_a_parent_stays_if_its_child_fails_to_leave(pair):
+    child = f"{ID}, p INTEGER, {reference('p', 'p (id)', CASCADE)}"
+    pair.create(ID, [(1,)], [(1,), (2,)], "p")
+    pair.create(child, [(1, 1)], [(1, 2)], "c", f"{child}, CHECK (id <> p)")
+    with pair.unchanged():
+        result = pair.apply().expect(2)
+    assert result.verdicts == {"p": "failed", "c": "failed"}, str(result)
 
 
 @on(*SAME)

@@ -81,3 +81,14 @@ def test_a_cascade_spares_the_rows_of_a_failed_table(pair):
     with pair.unchanged():
         result = pair.apply("--cascade").expect(2)
     assert result.verdicts == {"p": "failed", "c": "failed"}, str(result)
+
+
+@on("mariadb", "mysql84")
+def test_a_row_is_not_inserted_again_if_its_children_may_be_out_of_sight(pair):
+    build(pair, {"p": ("id INTEGER PRIMARY KEY, v ENUM('a', 'b') NOT NULL UNIQUE",
+                       [(1, "a"), (2, "b")], [(1, "b"), (2, "a")]),
+                 "c": (f"p INTEGER, {reference('p', 'p (id)', 'ON DELETE CASCADE')}",
+                       [], [(1,), (2,)])})
+    url = pair.target.url(pair.target.account("secret", "ALL ON p"), "secret")
+    pair.assert_refused("apply", "-t", "p", "--cascade", target=url,
+                        naming=["no order", "REFERENCES ON *.*"])

@@ -52,17 +52,25 @@ def draw_schema(random):
             for number in range(count)]
 
 
-def draw_state(random, schema):
+def draw_seeds(random, schema):
+    """For each side, a seed for each table. Where those agree, the sides have rows in common."""
+    source = [random.random() for _ in schema]
+    target = [random.choice([seed, random.random()]) for seed in source]
+    target[random.randrange(len(schema))] = random.random()
+    return source, target
+
+
+def draw_state(seeds, schema):
     """Each table's rows: id, code, a, b, and then its references."""
-    state = []
-    for table in schema:
+    state, randoms = [], [Random(seed) for seed in seeds]
+    for table, random in zip(schema, randoms):
         ids = random.sample(IDS, random.randint(3, len(IDS)))
         codes = random.sample(IDS, len(ids)) if random.random() < 0.6 else ids
         a, b = (random.sample(IDS, len(ids)) for _ in "ab")
         if table.uniques == ["a, b"]:
             a, b = zip(*(divmod(number, 3) for number in a))
         state.append([[*row[:3], f"v{row[3]}"] for row in zip(ids, codes, a, b)])
-    for table, rows in zip(schema, state):
+    for table, rows, random in zip(schema, state, randoms):
         for key in table.references:
             values = [row[key.column == "code"] for row in state[key.parent]]
             random.shuffle(values)
@@ -108,10 +116,10 @@ def test_random_schemas(pair, request):
     for example in range(EXAMPLES):
         random = Random(f"{SEED} {request.node.name} {example}")
         schema = draw_schema(random)
-        source, target = draw_state(random, schema), draw_state(random, schema)
+        source, target = (draw_state(seeds, schema) for seeds in draw_seeds(random, schema))
         drop_stranded_references(schema, source, target)
         print(f"example {example}: {schema}\nsource: {source}\ntarget: {target}")
         for side in pair.sides:
             side.empty()
         create(pair, schema, source, target)
-        assert_repairs(pair)
+        assert_repairs(pair, "--chunk-size", random.choice([1, 1, 4, 1000]))

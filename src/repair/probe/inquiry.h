@@ -9,6 +9,7 @@ typedef struct {
     const GPtrArray *outcomes;
     Agenda *agenda;
 
+    gboolean sees_all_tables;  /* that could refer to those in the plan */
     gboolean cascades;         /* foreign keys will change rows outside the plan */
     GPtrArray *warnings;       /* strings, to be shown if the plan stands */
     const TablePair *at_fault; /* the table that a stage's error is about */

@@ -122,10 +122,10 @@ static gboolean find_edges(Inquiry *inquiry, GHashTable *constrained, GError **e
 
 static gboolean guard_unseen_tables(Inquiry *inquiry, const GPtrArray *pairs, GError **error)
 {
-    gboolean sees_all = TRUE;
-    if (pairs->len > 0 && !cascade_sees_all_tables(inquiry->target, &sees_all, error))
+    if (pairs->len > 0 &&
+        !cascade_sees_all_tables(inquiry->target, &inquiry->sees_all_tables, error))
         return FALSE;
-    for (guint i = 0; !sees_all && i < pairs->len; i++) {
+    for (guint i = 0; !inquiry->sees_all_tables && i < pairs->len; i++) {
         g_autoptr(GError) failure = NULL;
         if (inquiry_may_free(inquiry, pairs->pdata[i]) &&
             !cascade_permit_unseen(inquiry, pairs->pdata[i], &failure) &&
@@ -135,15 +135,32 @@ static gboolean guard_unseen_tables(Inquiry *inquiry, const GPtrArray *pairs, GE
     return TRUE;
 }
 
+static void hint_at_remedies(const Inquiry *inquiry, GError **failure)
+{
+    const Dialect *dialect = connection_dialect(inquiry->target);
+    g_autoptr(GString) hint = g_string_new("make a column of these constraints nullable");
+    if (dialect_get(dialect, "defer-constraints"))
+        g_string_append(hint, ", or one of them deferrable");
+    if (inquiry->options->no_delete)
+        g_string_append(hint, ", or do without --no-delete");
+    if (!inquiry->sees_all_tables)
+        g_string_append_printf(hint, ", or %s", dialect_get(dialect, "sees-all-tables-grant"));
+    error_set_hint(failure, "%s", hint->str);
+}
+
+/* Even --cascade does not let a row that is to stay lose the rows of tables that are out of sight.
+ */
 static gboolean untie_knots(Inquiry *inquiry, Tangle *tangle, GError **error)
 {
+    gboolean may_delete = !inquiry->options->no_delete && inquiry->sees_all_tables;
     const GPtrArray *knots = tangle_knots(tangle);
     if (!parking_prepare(inquiry, knots, error))
         return FALSE;
     for (guint i = 0; i < knots->len; i++) {
         g_autoptr(GError) failure = NULL;
-        if (tangle_untie(tangle, i, !inquiry->options->no_delete, &failure))
+        if (tangle_untie(tangle, i, may_delete, &failure))
             continue;
+        hint_at_remedies(inquiry, &failure);
         inquiry->at_fault = ((const Knot *)knots->pdata[i])->at_fault;
         if (!blame(inquiry, &failure, error))
             return FALSE;

@@ -37,12 +37,6 @@ def plant_ledger(pair, key_type="INTEGER", target_key_type=None):
                     delete(20, "ledger"), delete(21, "ledger")]), rows[12:14]
 
 
-def plain_url(database, proxy):
-    """Without TLS, so that the proxy can read the queries."""
-    plain = {"ssl-mode": "DISABLED"} if database.engine == "mysql" else {}
-    return database.url(port=proxy.port, **plain)
-
-
 @contextmanager
 def break_off(pair, options, how):
     """Stop a diff when it asks the source for its second chunk: by a signal, or by a cut.
@@ -59,7 +53,7 @@ def break_off(pair, options, how):
         return False
 
     with Proxy(pair.source.server, on_request=on_request) as proxy:
-        source = plain_url(pair.source, proxy)
+        source = proxy.plain_url(pair.source)
         with Background(pair, "diff", *options, source=source) as run:
             run.finish(killed=True).expect(-how if how == signal.SIGKILL else 2)
 

@@ -60,27 +60,38 @@ def recover(pair, result):
     return left != NEW
 
 
-# The source is only read, so there a lost request and a lost reply come to the same.
+# The program cannot tell a lost request from a lost reply, and the server only if it is a COMMIT.
 @cases({
-    "source request": (["mariadb-sqlite"], "source", False),
-    "source reply": (["postgresql-sqlite"], "source", True),
-    "target request": (["sqlite-postgresql", "sqlite-mariadb"], "target", False),
-    "target reply": (["sqlite-postgresql", "sqlite-mariadb"], "target", True),
+    "source": (["mariadb-sqlite", "postgresql-sqlite"], "source"),
+    "target": (["sqlite-postgresql", "sqlite-mariadb"], "target"),
 })
 def test_connection_cut_at_every_exchange(pair, case):
-    side, lose_reply = case
+    side, = case
     database = getattr(pair, side)
-    plant_songs(pair)
-    statuses = set()
-    for cut_at in itertools.count(1):
-        with Proxy(database.server, cut_at=cut_at, lose_reply=lose_reply) as proxy:
-            result = pair.apply(*SMALL_CHUNKS, **{side: database.url(port=proxy.port)})
+    statuses, commits = set(), []
+
+    def apply(cut_at, lose_reply):
+        def note_commit(request):
+            if b"COMMIT" in request and proxy.exchanges + 1 == cut_at:
+                commits.append(cut_at)
+
+        with Proxy(database.server, cut_at=cut_at, lose_reply=lose_reply,
+                   on_request=note_commit) as proxy:
+            result = pair.apply(*SMALL_CHUNKS, **{side: proxy.plain_url(database)})
         assert result.status == 0 or "tablemend: error: " in result.expect(2).stderr, str(result)
+        assert proxy.cut or result.status == 0, str(result)
         recover(pair, result)
-        if not proxy.cut:
+        if proxy.cut:
+            statuses.add(result.status)
+        return proxy.cut
+
+    plant_songs(pair)
+    for cut_at in itertools.count(1):
+        if not apply(cut_at, lose_reply=True):
             break
-        statuses.add(result.status)
-    result.expect(0)
+    assert len(commits) > 1 or side == "source"
+    for cut_at in list(commits):
+        assert apply(cut_at, lose_reply=False)
     assert statuses == {0, 2}, "a chunk is tried again, and the first connection is not"
     assert songs_in(pair.source) == NEW
 

@@ -58,6 +58,11 @@ class Proxy:
         for link in self._links:
             link.close()
 
+    def plain_url(self, database) -> str:
+        """The way to a database through here, without TLS, so that its queries can be read."""
+        plain = {"ssl-mode": "DISABLED"} if database.engine == "mysql" else {}
+        return database.url(port=self.port, **plain)
+
     def _accept(self) -> None:
         while True:
             try:

@@ -49,6 +49,9 @@ class Engine(ABC):
     def copy_pipeline(self, table: Table) -> str:
         """A shell pipeline that replaces the target's table by a dump of the source's."""
 
+    def run_all(self, side: str, statements: list[str]) -> None:
+        self.sql(side, ";\n".join(statements))
+
     def drop(self, side: str, table: Table) -> None:
         self.sql(side, f"DROP TABLE IF EXISTS {table.name}")
 
@@ -163,6 +166,10 @@ class Sqlite(Engine):
                 return "\n".join("|".join(map(str, row)) for row in database.execute(statement))
             except sqlite3.Error as error:
                 raise RuntimeError(f"sqlite: {error}") from error
+
+    def run_all(self, side: str, statements: list[str]) -> None:
+        with contextlib.closing(sqlite3.connect(self.endpoint(side))) as database:
+            database.executescript(";\n".join(["BEGIN", *statements, "COMMIT"]))
 
     def recreate(self, side: str, table: Table) -> None:
         # Only a key declared INTEGER is the rowid, as it would be in any real SQLite schema.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Callable
 
-from bench import sheet, tools
+from bench import crowd, sheet, tangles, tools
 from bench.engines import SOURCE, TARGET, Pair
 from bench.lab import Case, Lab, Result
 from bench.tables import KEYS, Table
@@ -142,6 +142,37 @@ def classic(lab: Lab) -> None:
             sheet.note(f"{tool.name}: {total:.2f} seconds in all, ratio {total / totals[0]:.2f}")
 
 
+def order(lab: Lab) -> None:
+    plan = tools.tablemend(lab.program, "plan")
+    sheet.begin("order: every row depends on another", "the time over that of a quarter of the rows")
+    for pair in lab.pairs:
+        for label, shape in tangles.SHAPES.items():
+            quarter = None
+            for rows in lab.rows // 80, lab.rows // 20:
+                case = tangles.plant(pair, shape, rows)
+                [result] = lab.alternate([partial(lab.run, plan, case)])
+                sheet.add(case, f"{rows:,} {label}", plan.name, result,
+                          quarter and result.seconds / quarter)
+                quarter = result.seconds
+                lab.discard(pair, case.table)
+
+
+def tables(lab: Lab) -> None:
+    count = lab.rows // 1000
+    diff, repair = (crowd.tablemend(lab.program, verb) for verb in ("diff", "apply"))
+    sheet.begin(f"tables: {count:,} tables of {crowd.ROWS} rows", "none")
+    for pair in lab.pairs:
+        with crowd.created(pair, count):
+            for damaged in 0, max(count // 100, 1), count:
+                def job(tool: Tool) -> Result:
+                    return lab.run(tool, crowd.damage(pair, damaged))
+
+                results = lab.alternate([partial(job, tool) for tool in (diff, repair)])
+                case = Case(pair, crowd.TABLE, damaged)
+                for tool, result in zip((diff, repair), results):
+                    sheet.add(case, f"{damaged:,} differ", tool.name, result)
+
+
 def _read(lab: Lab, jobs: list[tuple[Tool, Case]]) -> list[Result]:
     """Time tools that only read. A first run, untimed, counts the bytes and warms the caches."""
     counted = [lab.run_proxied(*job) for job in jobs]
@@ -170,4 +201,4 @@ def _add_rivals(case: Case, label: str, rivals: list[Tool], results: list[Result
 
 
 SUITES = {suite.__name__: suite
-          for suite in (peers, keys, latency, throttle, apply, memory, classic)}
+          for suite in (peers, keys, latency, throttle, apply, memory, classic, order, tables)}

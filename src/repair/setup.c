@@ -2,18 +2,9 @@
 
 #include "db/catalog.h"
 #include "model/error.h"
-
-#include <sys/stat.h>
+#include "model/file.h"
 
 /* One table on both sides */
-
-static gboolean is_same_file(const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
 
 static gboolean ask_about_mark(Connection *connection, const char *template, const char *mark,
                                gboolean *answer, GError **error)
@@ -35,7 +26,7 @@ static gboolean is_same_server(Link *link, gboolean *same, GError **error)
     Connection *source = &link->side[SOURCE];
     Connection *target = &link->side[TARGET];
     if (!dialect_get(connection_dialect(target), "mark-set")) {
-        *same = is_same_file(source->server->endpoint->address, target->server->endpoint->address);
+        *same = file_is_same(source->server->endpoint->address, target->server->endpoint->address);
         return TRUE;
     }
     g_autofree char *mark =
@@ -62,15 +53,34 @@ static gboolean compares_other_cells(const TablePair *pair)
     return g_strcmp0(pair->scope[SOURCE], pair->scope[TARGET]) != 0;
 }
 
-/* Two filters may overlap, and a repair would then write to its own source. */
-static const TablePair *find_namesakes(const GPtrArray *outcomes, gboolean for_repair)
+static guint hash_name(gconstpointer table)
 {
+    return g_str_hash(((const Table *)table)->name);
+}
+
+static gboolean are_namesakes(gconstpointer a, gconstpointer b)
+{
+    const Table *first = a;
+    const Table *second = b;
+    return g_str_equal(first->schema, second->schema) && g_str_equal(first->name, second->name);
+}
+
+/* A target that has the name of a source. Two filters may overlap, and one pair's target may be
+ * another's source: a repair would then write to what it reads. */
+static const Table *find_namesake(const GPtrArray *outcomes, gboolean for_repair)
+{
+    g_autoptr(GHashTable) sources = g_hash_table_new(hash_name, are_namesakes);
     for (guint i = 0; i < outcomes->len; i++) {
         const TablePair *pair = ((const Outcome *)outcomes->pdata[i])->pair;
-        if (pair && g_str_equal(pair->side[SOURCE]->schema, pair->side[TARGET]->schema) &&
-            g_str_equal(pair->side[SOURCE]->name, pair->side[TARGET]->name) &&
-            (for_repair || !compares_other_cells(pair)))
-            return pair;
+        if (pair)
+            g_hash_table_add(sources, (gpointer)pair->side[SOURCE]);
+    }
+    for (guint i = 0; i < outcomes->len; i++) {
+        const TablePair *pair = ((const Outcome *)outcomes->pdata[i])->pair;
+        if (pair && (for_repair ? g_hash_table_contains(sources, pair->side[TARGET])
+                                : are_namesakes(pair->side[SOURCE], pair->side[TARGET]) &&
+                                      !compares_other_cells(pair)))
+            return pair->side[TARGET];
     }
     return NULL;
 }
@@ -78,19 +88,19 @@ static const TablePair *find_namesakes(const GPtrArray *outcomes, gboolean for_r
 gboolean setup_check_distinct(Link *link, const GPtrArray *outcomes, gboolean for_repair,
                               GError **error)
 {
-    const TablePair *pair = find_namesakes(outcomes, for_repair);
+    const Table *table = find_namesake(outcomes, for_repair);
     gboolean same = FALSE;
-    if (!pair || !dialect_same_engine(connection_dialect(&link->side[SOURCE]),
-                                      connection_dialect(&link->side[TARGET])))
+    if (!table || !dialect_same_engine(connection_dialect(&link->side[SOURCE]),
+                                       connection_dialect(&link->side[TARGET])))
         return TRUE;
     if (!is_same_server(link, &same, error))
         return error_prefix(error, "cannot tell the source from the target");
     if (!same)
         return TRUE;
     error_set(error, ERROR_USAGE, "the source and the target are the same table, \"%s\"",
-              pair->name);
+              table->label);
     return error_set_hint(error, "name another database, or another table with --table %s=OTHER",
-                          pair->name);
+                          table->label);
 }
 
 /* Hidden rows */

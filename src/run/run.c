@@ -2,9 +2,8 @@
 
 #include "db/interrupt.h"
 #include "model/error.h"
+#include "model/file.h"
 #include "run/state.h"
-
-#include <sys/stat.h>
 
 static void run_release(Run *run)
 {
@@ -33,14 +32,6 @@ static gboolean read_endpoints(Run *run, GError **error)
     return TRUE;
 }
 
-static gboolean is_same_file(const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 /* This comes before the search, so that a wrong path does not waste one. */
 static gboolean open_script(const Run *run, Output **output, GError **error)
 {
@@ -48,7 +39,7 @@ static gboolean open_script(const Run *run, Output **output, GError **error)
     if (run->settings->command != COMMAND_PLAN)
         return TRUE;
     FOR_EACH_SIDE (side)
-        if (is_same_file(path, run->endpoints[side]->address))
+        if (file_is_same(path, run->endpoints[side]->address))
             return error_set(error, ERROR_USAGE, "the script would replace the %s, \"%s\"",
                              side_name(side), path);
     *output = output_open(path, error);

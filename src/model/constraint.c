@@ -44,6 +44,18 @@ void constraint_free(gpointer data)
     g_free(constraint);
 }
 
+void constraint_make_reversible(Constraint *constraint)
+{
+    constraint->both_ways = TRUE;
+    if (constraint->kind != CONSTRAINT_FOREIGN || (constraint->on[CHANGE_DELETE] == ACTION_WAIT &&
+                                                   constraint->on[CHANGE_UPDATE] == ACTION_WAIT))
+        return;
+    constraint->deferrable = FALSE;
+    for (guint kind = 0; kind < G_N_ELEMENTS(constraint->on); kind++)
+        if (constraint->on[kind] == ACTION_WAIT)
+            constraint->on[kind] = ACTION_RESTRICT;
+}
+
 char *constraint_describe(const Constraint *constraint)
 {
     gboolean is_foreign = constraint->kind == CONSTRAINT_FOREIGN;

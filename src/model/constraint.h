@@ -65,10 +65,15 @@ typedef struct {
     gboolean match_full;     /* either all of a reference's columns are NULL, or none */
     gboolean minds_spelling; /* to respell a value is to give it up */
     gboolean row_by_row;     /* a row's reference to itself stands in its own way */
+    gboolean both_ways;      /* it must also hold while the steps are taken back, last first */
 } Constraint;
 
 Constraint *constraint_new(ConstraintKind kind, const char *name);
 void constraint_free(gpointer constraint);
+
+/* Sets `both_ways`. A row that refers to a value ahead of its holder would, on the way back, meet
+ * the action of that holder: so a foreign key can then be deferred only if it has none at all. */
+void constraint_make_reversible(Constraint *constraint);
 
 /* For a message: foreign key "fk" of "orders" (customer_id) */
 char *constraint_describe(const Constraint *constraint);

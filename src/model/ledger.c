@@ -185,7 +185,8 @@ static gboolean link_claims(Ledger *ledger, const Constraint *constraint, ClaimK
                             ClaimKind later, EdgeKind kind, GError **error)
 {
     /* A row that refers to itself may be in its own way as it goes, but not as it comes. */
-    gboolean loops = earlier == CLAIM_LEAVES;
+    gboolean loops = earlier == CLAIM_LEAVES ||
+                     (kind == EDGE_JOIN && constraint->both_ways && constraint->row_by_row);
     return scratch_step(START(ledger, ADD_EDGES, constraint->id, earlier, later, kind, loops), NULL,
                         error);
 }

@@ -270,8 +270,9 @@ static gboolean reinsert(Untying *untying, Tie *tie)
 static gboolean ignore_loop(Untying *untying, Tie *tie)
 {
     const Constraint *key = tie->constraint;
-    if (tie->earlier != tie->later ||
-        (key->row_by_row && key->on[strand_step(tie->later)->kind] == ACTION_RESTRICT))
+    ChangeKind kind = strand_step(tie->later)->kind;
+    ChangeKind going = kind == CHANGE_INSERT ? CHANGE_DELETE : kind; /* on the way back */
+    if (tie->earlier != tie->later || (key->row_by_row && key->on[going] == ACTION_RESTRICT))
         return FALSE;
     meet(untying, tie);
     return TRUE;

@@ -260,6 +260,7 @@ static Plan *probe(const Repair *repair, Link *link, Spool *spool, GError **erro
         .cascade = repair->guards->cascade,
         .warn_only = repair->is_script,
         .no_delete = repair->no_delete,
+        .reversible = repair->undo != NULL,
     };
     return probe_and_plan(&link->side[TARGET], spool, repair->outcomes, &options, error);
 }

@@ -148,19 +148,19 @@ static gboolean reverse_keyed(Reverser *reverser, const Step *step, const Census
                               GError **error)
 {
     const Change *change = step->change;
-    const Row *old = step->before;
-    const Row *new = step->after;
-    if (census && old && old == change->row[TARGET])
-        old = census_old_row(census, change);
-    if (census && new &&new == change->expected)
-        new = census_new_row(census, change);
+    const Row *replaced = step->before;
+    const Row *written = step->after;
+    if (census && replaced && replaced == change->row[TARGET])
+        replaced = census_old_row(census, change);
+    if (census && written && written == change->expected)
+        written = census_new_row(census, change);
 
     if (step->kind == CHANGE_INSERT)
-        return write_guarded(reverser, new, NULL, 1, 1, error);
+        return write_guarded(reverser, written, NULL, 1, 1, error);
     if (step->kind == CHANGE_UPDATE)
-        return write_update(reverser, new, old, error);
-    return (change->pair->key_is_unique[TARGET] || require_copies(reverser, old, 0, error)) &&
-           write_insert(reverser, old, 1, error);
+        return write_update(reverser, written, replaced, error);
+    return (change->pair->key_is_unique[TARGET] || require_copies(reverser, replaced, 0, error)) &&
+           write_insert(reverser, replaced, 1, error);
 }
 
 static gboolean reverse_balance(Reverser *reverser, const Balance *balance, guint64 *held,

@@ -1,6 +1,7 @@
 #include "repair/undo.h"
 
 #include "config.h"
+#include "model/file.h"
 #include "repair/reverse.h"
 #include "repair/scribe.h"
 #include "repair/triggers.h"
@@ -27,6 +28,28 @@ static gboolean fail_to_open(const char *directory, GError **error)
                      errno == EWOULDBLOCK ? "another run is using it" : g_strerror(errno));
 }
 
+/* Whether the shell finds it among the scripts. */
+static gboolean looks_like_script(const char *name)
+{
+    return *name != '.' && g_str_has_suffix(name, ".sql");
+}
+
+static gboolean refuse_stranger(const char *directory, const char *name, GError **error)
+{
+    error_set(error, ERROR_USAGE, "cannot keep undo scripts in \"%s\", beside \"%s\"", directory,
+              name);
+    error_set_detail(error, "whoever ran all the scripts there would run that one too");
+    return error_set_hint(error, "give --undo a directory of its own");
+}
+
+gboolean undo_check_apart(const Undo *undo, const char *script, GError **error)
+{
+    g_autofree char *directory = g_path_get_dirname(script);
+    g_autofree char *name = g_path_get_basename(script);
+    return !looks_like_script(name) || !file_is_same(directory, undo->directory) ||
+           refuse_stranger(undo->directory, name, error);
+}
+
 static gboolean find_next_number(Undo *undo, GError **error)
 {
     g_autoptr(GDir) listing = g_dir_open(undo->directory, 0, NULL);
@@ -34,8 +57,10 @@ static gboolean find_next_number(Undo *undo, GError **error)
         return fail_to_open(undo->directory, error);
     undo->next = FIRST_NUMBER;
     for (const char *name = NULL; (name = g_dir_read_name(listing));) {
-        if (!g_regex_match_simple("^undo-[1-9][0-9]{9}\\.sql$", name, G_REGEX_RAW, 0))
+        if (!looks_like_script(name))
             continue;
+        if (!g_regex_match_simple("^undo-[1-9][0-9]{9}\\.sql$", name, G_REGEX_RAW, 0))
+            return refuse_stranger(undo->directory, name, error);
         guint64 number = g_ascii_strtoull(name + sizeof "undo", NULL, 10);
         undo->next = MIN(undo->next, number - 1);
     }

@@ -5,10 +5,13 @@
 #include "repair/census.h"
 #include "repair/repair.h"
 
-/* Makes the directory if need be, and keeps other runs out of it. */
+/* Makes the directory if need be, and keeps other runs out of it. Fails if it has other scripts. */
 Undo *undo_open(const char *directory, GError **error);
 void undo_free(Undo *undo);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Undo, undo_free)
+
+/* Fails if a repair script at this path would pass for one of them. */
+gboolean undo_check_apart(const Undo *undo, const char *script, GError **error);
 
 /* Fails if scripts could not restore the table's rows after these kinds of step. */
 gboolean undo_check_table(const Repair *repair, const TablePair *pair, Kinds kinds, GError **error);
@@ -18,6 +21,5 @@ gboolean undo_check_table(const Repair *repair, const TablePair *pair, Kinds kin
 gboolean undo_add(const Repair *repair, const GPtrArray *groups, const Census *census,
                   GError **error);
 
-/* Removes up to `count` of the newest scripts of this run, whose chunks are sure never to commit.
- */
+/* Removes up to `count` of this run's newest scripts, whose chunks are sure never to commit. */
 void undo_withdraw(Undo *undo, guint64 count);

@@ -8,8 +8,7 @@ enum {
     BYTES_AT_ONCE = 64 << 10
 };
 
-/* Adds the condition that the target has `copies` of the row; for none, that nothing has its key.
- */
+/* Adds the condition that the target has `copies` of the row; for none, that its key is free. */
 static void add_condition(GString *conditions, const Dialect *dialect, const TablePair *pair,
                           const Row *row, guint64 copies)
 {

@@ -14,7 +14,7 @@ static gboolean check_undo(const Settings *settings, GError **error)
         return error_set_detail(error, "rows that foreign keys change could not be restored");
     }
     g_autoptr(Undo) undo = undo_open(settings->undo_directory, error);
-    return undo != NULL;
+    return undo && (!settings->script_path || undo_check_apart(undo, settings->script_path, error));
 }
 
 gboolean run_check_setup(Run *run, Link *link, GError **error)

@@ -1,11 +1,22 @@
-"""A whole database with foreign keys, damaged in the tables that nothing refers to."""
+"""A whole database with foreign keys, damaged by hand and at random.
 
+TABLEMEND_EXAMPLES sets the number of random damages for each pair of engines, and TABLEMEND_SEED
+the seed.
+"""
+
+import os
+import re
 from datetime import datetime, timedelta
 from decimal import Decimal
+from random import Random
 
 from support.changes import delete, insert, update
 from support.matrix import SAME, on
+from support.order import build
+from support.undo import assert_round_trip
 
+EXAMPLES = int(os.environ.get("TABLEMEND_EXAMPLES") or 1)
+SEED = os.environ.get("TABLEMEND_SEED", "0")
 WORDS = ["Água de Beber", "Don't Stop", 'The "Best" Of', "AC\\DC", "Götterdämmerung", "100% Jazz"]
 
 
@@ -66,3 +77,38 @@ def test_damaged_leaf_tables_are_repaired(pair):
         insert((1, 10), "PlaylistTrack"),
         delete((5, 299), "PlaylistTrack"),
     ])
+
+
+def damaged(random):
+    """Every table with rows lost, added and changed, and with references that still hold."""
+    tables = {}
+    for table, (columns, rows) in STORE.items():
+        names = re.findall(r'"(\w+)" [A-Z{]', columns)
+        parents = {names.index(column): parent for column, parent
+                   in re.findall(r'\("(\w+)"\) REFERENCES "(\w+)"', columns)}
+        key_length = 1 if columns.startswith(KEY) else 2
+        some = 1 + len(rows) // 30
+        rows = [list(row) for row in random.sample(rows, len(rows) - some)]
+        for row in rows[:some]:
+            position = random.randrange(1, len(row))
+            row[position] = random.choice([other[position] for other in rows[some:]])
+        rows += [[5000 + number, *random.choice(rows)[1:]] for number in range(some)]
+        tables[table] = rows
+        for position, parent in parents.items():
+            ids = [row[0] for row in tables[parent]]
+            for row in rows:
+                if row[position] not in ids or random.random() < 0.02:
+                    row[position] = random.choice(ids)
+        tables[table] = list({tuple(row[:key_length]): row for row in rows}.values())
+    return tables
+
+
+@on(*SAME, "mariadb-postgresql")
+def test_random_damage_in_all_tables_is_repaired_and_undone(pair, request):
+    for example in range(EXAMPLES):
+        damage = damaged(Random(f"{SEED} {request.node.name} {example}"))
+        for side in pair.sides:
+            side.empty()
+        build(pair, {table: (*STORE[table], damage[table]) for table in STORE})
+        assert set(pair.diff("--summary").verdicts.values()) == {"different"}
+        assert_round_trip(pair, "--chunk-size", 50)

@@ -12,6 +12,7 @@ from random import Random
 
 from support.matrix import EXTRA, SAME, on
 from support.order import add_reference, assert_repairs, build
+from support.undo import assert_round_trip
 
 EXAMPLES = int(os.environ.get("TABLEMEND_EXAMPLES") or 4)
 SEED = os.environ.get("TABLEMEND_SEED", "0")
@@ -123,3 +124,6 @@ def test_random_schemas(pair, request):
             side.empty()
         create(pair, schema, source, target)
         assert_repairs(pair, "--chunk-size", random.choice([1, 1, 4, 1000]))
+        if example % 2 == 0:
+            pair.target.rewind()
+            assert_round_trip(pair, commands=[random.choice(["plan", "apply"])])

@@ -143,6 +143,8 @@ static void hint_at_remedies(const Inquiry *inquiry, GError **failure)
         g_string_append(hint, ", or one of them deferrable");
     if (inquiry->options->no_delete)
         g_string_append(hint, ", or do without --no-delete");
+    if (inquiry->options->reversible)
+        g_string_append(hint, ", or do without --undo, which needs an order for the way back too");
     if (!inquiry->sees_all_tables)
         g_string_append_printf(hint, ", or %s", dialect_get(dialect, "sees-all-tables-grant"));
     error_set_hint(failure, "%s", hint->str);
@@ -205,6 +207,8 @@ static gboolean try_to_plan(Inquiry *inquiry, Spool *spool, Plan **plan, GError 
     if (!agenda)
         return FALSE;
     inquiry->agenda = agenda;
+    for (guint i = 0; inquiry->options->reversible && i < constraints->len; i++)
+        constraint_make_reversible(constraints->pdata[i]);
 
     g_autoptr(GHashTable) constrained = find_constrained(constraints);
     if (!find_twins(inquiry, constrained, error) || !find_edges(inquiry, constrained, error) ||

@@ -6,9 +6,10 @@
 #include "plan/plan.h"
 
 typedef struct {
-    gboolean cascade;   /* foreign keys may change rows that are outside the plan */
-    gboolean warn_only; /* such a change is a warning, not a refusal */
-    gboolean no_delete; /* not even a row that is inserted again may be deleted */
+    gboolean cascade;    /* foreign keys may change rows that are outside the plan */
+    gboolean warn_only;  /* such a change is a warning, not a refusal */
+    gboolean no_delete;  /* not even a row that is inserted again may be deleted */
+    gboolean reversible; /* the constraints must also let the steps be taken back, last first */
 } ProbeOptions;
 
 /* Plans the changes of the tables in `outcomes` that have been compared and have not failed. A

@@ -1,9 +1,14 @@
 -- What the guards ask, and the statements around a repair.
 
 -- Only a trigger's text says what fires it, so the program reads that. SQL cannot switch a trigger
--- off, but can drop it and create it again within one transaction. The shell has a switch.
+-- off, but can drop it and create it again within one transaction, unless it has been redefined.
+-- The shell has a switch.
 --: survey-triggers
-SELECT t.name, 'trigger', g.name, g.sql, printf('DROP TRIGGER "%w"', g.name), g.sql, 1
+SELECT t.name, 'trigger', g.name, g.sql,
+       printf('SELECT json_extract(0, ''stale trigger'') FROM sqlite_schema'
+              || ' WHERE type = ''trigger'' AND name = %Q AND sql <> %Q; DROP TRIGGER "%w"',
+              g.name, g.sql, g.name),
+       g.sql, 1
 FROM sqlite_schema g JOIN sqlite_schema t ON t.name = g.tbl_name COLLATE NOCASE AND t.type = 'table'
 WHERE g.type = 'trigger' AND t.name IN (${names})
 ORDER BY g.rowid

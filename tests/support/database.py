@@ -167,7 +167,8 @@ class Sqlite(Database):
 
     def _connect(self):
         self.path.touch()
-        self._connection = sqlite3.connect(self.path, isolation_level=None)
+        self._connection = sqlite3.connect(self.path, isolation_level=None,
+                                           check_same_thread=False)
         self._connection.text_factory = lambda text: text.decode(errors="surrogateescape")
         self.query("PRAGMA synchronous = OFF")
 

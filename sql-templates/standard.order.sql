@@ -4,6 +4,7 @@
 --: image
 SELECT 0 AS tablemend_row, ${columns} FROM ${relation} WHERE 1 = 0 UNION ALL VALUES ${rows}
 --: image-row = (${list})
+--: image-separator = ,
 --: image-value = ${value}
 --: image-generated = SELECT ${alias}.*, ${image-value} AS ${column} FROM (${query}) AS ${alias}
 

@@ -226,6 +226,14 @@ const Option options[] = {
     {"checkpoint", 0, "FILE", "save the search's progress, and resume from it",
      ALL, INTO(read_text, checkpoint_path)},
 
+    HEADING("Live data"),
+    {"source-snapshot", 0, "now|NAME", "read the source as it was at one moment",
+     ALL, INTO(read_text, snapshots[SOURCE])},
+    {"target-snapshot", 0, "now|NAME", "read the target as it was at one moment",
+     ALL, INTO(read_text, snapshots[TARGET])},
+    {"syncpoint", 0, "CHANGEFEED", "compare at TiCDC's matching snapshots",
+     ALL, INTO(read_text, syncpoint)},
+
     HEADING("Repairing"),
     {"output", 'o', "FILE", "plan: write the script here, not to stdout",
      PLAN, INTO(read_output, script_path)},

@@ -1,6 +1,7 @@
 #include "db/connection.h"
 
 #include "db/interrupt.h"
+#include "db/snapshot.h"
 #include "model/error.h"
 
 #include <string.h>
@@ -12,6 +13,7 @@ enum {
 
 void server_release(Server *server)
 {
+    snapshot_unpin(server);
     g_clear_pointer(&server->dialect, dialect_free);
 }
 
@@ -31,6 +33,13 @@ static void note_time(Connection *connection, gint64 start)
         MAX(connection->rested_at, start) + elapsed * 100 / connection->server->throttle;
 }
 
+static gboolean send_request(Connection *connection, const Request *request, GError **error)
+{
+    if (connection->snapshot)
+        return snapshot_run(connection, request, error);
+    return connection->server->endpoint->driver->run(connection->session, request, error);
+}
+
 gboolean connection_run(Connection *connection, const Request *request, GError **error)
 {
     const Server *server = connection->server;
@@ -43,8 +52,7 @@ gboolean connection_run(Connection *connection, const Request *request, GError *
     g_autoptr(GError) failure = NULL;
     gint64 start = g_get_monotonic_time();
     interrupt_watch(connection);
-    gboolean succeeded = interrupt_check(&failure) &&
-                         server->endpoint->driver->run(connection->session, request, &failure);
+    gboolean succeeded = interrupt_check(&failure) && send_request(connection, request, &failure);
     interrupt_unwatch(connection);
     note_time(connection, start);
     if (error_is(failure, ERROR_CONNECTION))
@@ -79,6 +87,27 @@ gboolean connection_query_row(Connection *connection, const char *sql, Row **row
         return TRUE;
     g_clear_pointer(row, row_free);
     return FALSE;
+}
+
+static gboolean keep_row(Value *cells, guint count, gpointer rows, G_GNUC_UNUSED GError **error)
+{
+    g_ptr_array_add(rows, row_new(cells, count));
+    return TRUE;
+}
+
+GPtrArray *connection_query_rows(Connection *connection, const char *sql, GError **error)
+{
+    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(row_free);
+    return connection_query(connection, sql, keep_row, rows, error) ? g_steal_pointer(&rows) : NULL;
+}
+
+gboolean connection_run_each(Connection *connection, const char *statements, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(statements, ";\n", -1);
+    for (char **sql = parts; *sql; sql++)
+        if (!connection_query(connection, *sql, NULL, NULL, error))
+            return FALSE;
+    return TRUE;
 }
 
 gboolean connection_execute(Connection *connection, const char *template, GError **error)
@@ -127,11 +156,17 @@ gboolean connection_open(Connection *connection, GError **error)
     if (!interrupt_check(error))
         return FALSE;
     connection->latency = G_MAXINT64;
+    Snapshot *snapshot = connection->writable ? NULL : server->snapshot;
+    if ((connection->session = snapshot_shared_session(snapshot))) {
+        connection->snapshot = snapshot;
+        return TRUE;
+    }
     connection->session =
         server->endpoint->driver->open(server->endpoint, connection->writable, error);
     if (connection->session && (server->dialect || learn_dialect(connection, error)) &&
         connection_execute(connection, connection->writable ? "session-write" : "session-read",
-                           error))
+                           error) &&
+        (!snapshot || snapshot_enter(connection, error)))
         return TRUE;
     connection_close(connection);
     return error_prefix(error, "cannot open the %s, %s", side_name(server->side),
@@ -140,6 +175,8 @@ gboolean connection_open(Connection *connection, GError **error)
 
 void connection_close(Connection *connection)
 {
-    if (connection->session)
-        connection->server->endpoint->driver->close(g_steal_pointer(&connection->session));
+    if (connection->session && !snapshot_shared_session(connection->snapshot))
+        connection->server->endpoint->driver->close(connection->session);
+    connection->session = NULL;
+    connection->snapshot = NULL;
 }

@@ -5,12 +5,15 @@
 #include "model/comparison.h"
 #include "sql/dialect.h"
 
+typedef struct Snapshot Snapshot;
+
 /* One side's database. Its first connection, which must be made alone, learns the dialect. */
 typedef struct {
     Side side;
     const Endpoint *endpoint;
     Dialect *dialect;
-    guint throttle; /* the percentage of the time that a connection may keep it busy */
+    guint throttle;     /* the percentage of the time that a connection may keep it busy */
+    Snapshot *snapshot; /* what its read-only connections see, or NULL for the present */
 } Server;
 
 void server_release(Server *server);
@@ -19,7 +22,8 @@ void server_release(Server *server);
 typedef struct {
     Server *server;
     gboolean writable;
-    gpointer session; /* NULL until it is opened, and after it is lost */
+    gpointer session;   /* NULL until it is opened, and after it is lost */
+    Snapshot *snapshot; /* the one that the session is pinned to, or NULL */
 
     /* In microseconds: its quickest request so far, how much longer its latest one took, and the
      * time before which the throttle allows no other. */
@@ -46,6 +50,12 @@ gboolean connection_query(Connection *connection, const char *sql, RowFunc on_ro
 
 /* Gives the query's first row, or NULL if it has none. */
 gboolean connection_query_row(Connection *connection, const char *sql, Row **row, GError **error);
+
+/* Gives all its Rows, which must be few. */
+GPtrArray *connection_query_rows(Connection *connection, const char *sql, GError **error);
+
+/* Runs statements that are parted by a semicolon at the end of a line, on any connection. */
+gboolean connection_run_each(Connection *connection, const char *statements, GError **error);
 
 /* Runs a template that takes no arguments, if the dialect has it. */
 gboolean connection_execute(Connection *connection, const char *template, GError **error);

@@ -1,4 +1,4 @@
-/* MySQL and MariaDB, through either's client library. */
+/* MySQL, MariaDB and TiDB, through MySQL's or MariaDB's client library. */
 #include "db/driver.h"
 
 #include "model/error.h"
@@ -183,7 +183,10 @@ static gpointer mysql_driver_open(const Endpoint *endpoint, gboolean writable, G
 
 static const char *mysql_driver_dialect(gpointer session)
 {
-    return strstr(mysql_get_server_info(session), "MariaDB") ? "mariadb" : "mysql";
+    const char *version = mysql_get_server_info(session);
+    if (strstr(version, "-TiDB-"))
+        return "tidb";
+    return strstr(version, "MariaDB") ? "mariadb" : "mysql";
 }
 
 /* Querying */

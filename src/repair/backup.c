@@ -24,6 +24,11 @@ gboolean backup_check_free(const Repair *repair, const TablePair *pair, GError *
 {
     const Table *table = pair->side[TARGET];
     g_autofree char *name = name_of_backup(repair, table);
+    if (!dialect_get(repair_dialect(repair), "backup")) {
+        error_set(error, ERROR_REFUSED, "the target cannot copy \"%s\" in one statement",
+                  table->label);
+        return error_set_hint(error, "use --undo instead of --backup-as");
+    }
     for (guint i = 0; i < repair->target_tables->len; i++) {
         const Table *other = repair->target_tables->pdata[i];
         if (g_str_equal(other->name, name) && g_str_equal(other->schema, table->schema)) {

@@ -1,6 +1,7 @@
 /* Opens the checkpoint, for just these tables and options, and settles it at the end. */
 #include "run/state.h"
 
+#include "db/snapshot.h"
 #include "model/error.h"
 
 /* These two descriptions are part of the checkpoint's format. */
@@ -41,8 +42,9 @@ static char *describe_tables(const Run *run)
     return g_string_free(out, FALSE);
 }
 
-static char *describe_options(const Settings *settings)
+static char *describe_options(const Run *run)
 {
+    const Settings *settings = run->settings;
     const PairingOptions *pairing = &settings->pairing;
     const SearchOptions *search = &settings->search;
     const GPtrArray *const lists[] = {pairing->key, pairing->columns, pairing->ignored,
@@ -61,6 +63,10 @@ static char *describe_options(const Settings *settings)
                            search->limit.is_percentage);
     FOR_EACH_CHANGE_KIND (kind)
         g_string_append_printf(out, " %d", search->leave_out[kind]);
+    FOR_EACH_SIDE (side)
+        if (run->servers[side].snapshot)
+            g_string_append_printf(out, "\nsnapshot %d %s", side,
+                                   snapshot_name(run->servers[side].snapshot));
     return g_string_free(out, FALSE);
 }
 
@@ -70,7 +76,7 @@ gboolean run_open_checkpoint(Run *run, GError **error)
     if (!path)
         return TRUE;
     g_autofree char *tables = describe_tables(run);
-    g_autofree char *options = describe_options(run->settings);
+    g_autofree char *options = describe_options(run);
     run->checkpoint =
         checkpoint_open(path, (CheckpointPurpose){tables, options}, &run->search.salt, error);
     return run->checkpoint != NULL;

@@ -50,8 +50,9 @@ static gboolean prepare(Run *run, GError **error)
 {
     run->pool = pool_new(run->servers, run->settings->jobs);
     Link *link = pool_take(run->pool);
-    gboolean chosen = link_open(link, error) && run_choose_tables(run, link, error) &&
-                      run_check_setup(run, link, error);
+    gboolean chosen = link_open(link, error) && run_pin_snapshots(run, link, error) &&
+                      run_choose_tables(run, link, error) && run_check_setup(run, link, error) &&
+                      run_check_snapshots(run, link, error);
     pool_give_back(run->pool, link);
     return chosen && fingerprint_make_salt(&run->search.salt, error) &&
            (run->spool = spool_new(error)) && run_open_checkpoint(run, error);
@@ -85,7 +86,8 @@ Status run_command(const Settings *settings, GError **error)
     if (!read_endpoints(&run, error) || !open_script(&run, &script, error) || !prepare(&run, error))
         return STATUS_TROUBLE;
 
-    gboolean complete = run_compare_tables(&run, error) && mend(&run, script, error);
+    gboolean complete = run_compare_tables(&run, error) && run_leave_snapshots(&run, error) &&
+                        mend(&run, script, error);
 
     /* What was committed is reported whatever happened next. */
     complete &= run_report(&run, complete ? error : NULL);

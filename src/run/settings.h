@@ -30,6 +30,9 @@ typedef struct {
     guint throttle;
     const char *checkpoint_path;
 
+    const char *snapshots[SIDES];
+    const char *syncpoint;
+
     guint chunk_rows;
     GuardOptions guards;
     const char *undo_directory, *backup_name;

@@ -19,12 +19,18 @@ typedef struct {
     Checkpoint *checkpoint; /* NULL without --checkpoint */
 } Run;
 
+/* One side's Tables that have been paired. */
+GPtrArray *run_list_tables(const Run *run, Side side);
+
 /* The stages, in order. Each fails only for trouble that ends the whole run; a table's own goes
  * into its Outcome. */
+gboolean run_pin_snapshots(Run *run, Link *link, GError **error);
 gboolean run_choose_tables(Run *run, Link *link, GError **error);
 gboolean run_check_setup(Run *run, Link *link, GError **error);
+gboolean run_check_snapshots(Run *run, Link *link, GError **error);
 gboolean run_open_checkpoint(Run *run, GError **error);
 gboolean run_compare_tables(Run *run, GError **error);
+gboolean run_leave_snapshots(Run *run, GError **error);
 gboolean run_write_script(Run *run, Output *output, GError **error);
 gboolean run_apply_changes(Run *run, GError **error);
 gboolean run_report(const Run *run, GError **error);

@@ -11,6 +11,16 @@ from typing import Callable
 from support.servers import Server
 
 
+class Translator:
+    """Rewrites what passes through one connection. This one changes nothing."""
+
+    def request(self, data: bytes) -> bytes:
+        return data
+
+    def reply(self, data: bytes) -> bytes:
+        return data
+
+
 class Proxy:
     """Listens on `port` while its `with` block runs.
 
@@ -63,6 +73,10 @@ class Proxy:
         plain = {"ssl-mode": "DISABLED"} if database.engine == "mysql" else {}
         return database.url(port=self.port, **plain)
 
+    def translator(self) -> Translator:
+        """Called for each new connection."""
+        return Translator()
+
     def _accept(self) -> None:
         while True:
             try:
@@ -96,6 +110,7 @@ class _Link:
         self._proxy = proxy
         self._client = client
         self._server = server
+        self._translator = proxy.translator()
         self._answered = True
         self._doomed = False
         self._replies: queue.Queue[tuple[float, bytes]] = queue.Queue(maxsize=1024)
@@ -127,7 +142,7 @@ class _Link:
                     self._doomed = True
                     if not self._proxy.lose_reply:
                         break
-            _send(self._server, data)
+            _send(self._server, self._translator.request(data))
         _shut(self._client, self._server)
 
     def _collect_replies(self) -> None:
@@ -141,7 +156,7 @@ class _Link:
                 time.sleep(wait)
             self._answered = True
             self._proxy._count_bytes(len(data))
-            _send(self._client, data)
+            _send(self._client, self._translator.reply(data))
         _shut(self._client, self._server)
 
 

@@ -61,11 +61,13 @@ static char *next_probe(const Dialect *dialect, const Constraint *constraint,
 {
     gsize most = MIN(IMAGE_BYTES_AT_ONCE, statement_size_limit(dialect) / 4);
     g_autoptr(GString) rows = g_string_new(NULL);
+    g_autofree char *separator =
+        g_strconcat(" ", dialect_get(dialect, "image-separator"), " ", NULL);
     for (guint count = 0; *next < images->len && count < IMAGES_AT_ONCE && rows->len < most;
          (*next)++)
         if (images->pdata[*next])
             append_image(dialect, constraint, *next, images->pdata[*next],
-                         g_string_append(rows, count++ > 0 ? ", " : ""));
+                         g_string_append(rows, count++ > 0 ? separator : ""));
     if (rows->len == 0)
         return NULL;
 

@@ -1,0 +1,143 @@
+#include "db/snapshot.h"
+
+#include "model/error.h"
+#include "sql/literal.h"
+
+struct Snapshot {
+    char *name;
+    Connection keeper; /* has the transaction that keeps a snapshot of "now" alive */
+    gboolean is_shared;
+
+    GMutex lock; /* over a shared session, and what follows */
+    gboolean is_lost;
+};
+
+static void snapshot_free(Snapshot *snapshot)
+{
+    connection_close(&snapshot->keeper);
+    g_mutex_clear(&snapshot->lock);
+    g_free(snapshot->name);
+    g_free(snapshot);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
+
+static gboolean matches(const Dialect *dialect, const char *setting, const char *text)
+{
+    const char *pattern = dialect_get(dialect, setting);
+    return pattern && g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
+/* Pinning */
+
+static gboolean check_name(const Server *server, const char *name, GError **error)
+{
+    const char *forms = dialect_get(server->dialect, "snapshot-forms");
+    if (matches(server->dialect, "snapshot-pattern", name))
+        return TRUE;
+    error_set(error, ERROR_USAGE, "the %s has no snapshot like \"%s\"", side_name(server->side),
+              name);
+    return error_set_hint(error, "it takes %s\"" SNAPSHOT_NOW "\"%s%s", forms ? "" : "only ",
+                          forms ? ", or " : "", forms ? forms : "");
+}
+
+static gboolean take_now(Snapshot *snapshot, GError **error)
+{
+    Connection *keeper = &snapshot->keeper;
+    const Dialect *dialect = connection_dialect(keeper);
+    const char *export = dialect_get(dialect, "snapshot-export");
+    g_autofree char *begin = dialect_expand(dialect, "snapshot-begin", ABOUT_NOTHING, NULL);
+    g_autoptr(Row) name = NULL;
+    if (!connection_open(keeper, error) || !connection_run_each(keeper, begin, error) ||
+        (export && !connection_query_row(keeper, export, &name, error)))
+        return error_prefix(error, "cannot take a snapshot of the %s",
+                            side_name(keeper->server->side));
+    snapshot->is_shared = name == NULL;
+    snapshot->name = g_strdup(name ? name->cells[0].data : SNAPSHOT_NOW);
+    return TRUE;
+}
+
+gboolean snapshot_pin(Server *server, const char *name, GError **error)
+{
+    g_autoptr(Snapshot) snapshot = g_new0(Snapshot, 1);
+    gboolean is_now = g_str_equal(name, SNAPSHOT_NOW);
+    snapshot->keeper = (Connection){.server = server};
+    if (is_now ? !take_now(snapshot, error) : !check_name(server, name, error))
+        return FALSE;
+    if (!is_now)
+        snapshot->name = g_strdup(name);
+    g_info("reading the %s at snapshot %s", side_name(server->side), snapshot->name);
+    server->snapshot = g_steal_pointer(&snapshot);
+    return TRUE;
+}
+
+void snapshot_unpin(Server *server)
+{
+    g_clear_pointer(&server->snapshot, snapshot_free);
+}
+
+const char *snapshot_name(const Snapshot *snapshot)
+{
+    return snapshot->name;
+}
+
+/* Reading */
+
+gpointer snapshot_shared_session(const Snapshot *snapshot)
+{
+    return snapshot && snapshot->is_shared ? snapshot->keeper.session : NULL;
+}
+
+static gboolean hint_if_gone(const Dialect *dialect, GError **error)
+{
+    if (error && matches(dialect, "snapshot-gone", (*error)->message))
+        error_set_hint(error, "%s", dialect_get(dialect, "snapshot-gone-remedy"));
+    return FALSE;
+}
+
+gboolean snapshot_enter(Connection *connection, GError **error)
+{
+    Snapshot *snapshot = connection->server->snapshot;
+    const Dialect *dialect = connection_dialect(connection);
+    g_autofree char *name = literal_of_string(dialect, snapshot->name);
+    g_autofree char *sql =
+        dialect_expand(dialect, "snapshot-import", ABOUT_NOTHING, "snapshot", name, NULL);
+    if (!connection_run_each(connection, sql, error))
+        return hint_if_gone(dialect, error) ||
+               error_prefix(error, "snapshot \"%s\"", snapshot->name);
+    connection->snapshot = snapshot;
+    return TRUE;
+}
+
+/* An error may spoil the transaction, or end it unnoticed. Going back to a savepoint mends the
+ * first, and finds out the second. */
+static gboolean run_and_recover(Connection *connection, const Request *request, GError **error)
+{
+    const Driver *driver = connection->server->endpoint->driver;
+    const Dialect *dialect = connection_dialect(connection);
+    Request recovery = {.sql = dialect_get(dialect, "snapshot-recover")};
+    g_autoptr(GError) failure = NULL;
+    if (driver->run(connection->session, request, &failure))
+        return TRUE;
+    if (recovery.sql && !error_is(failure, ERROR_CONNECTION) &&
+        !driver->run(connection->session, &recovery, NULL))
+        failure->code = ERROR_CONNECTION;
+    hint_if_gone(dialect, &failure);
+    return error_move(error, &failure);
+}
+
+gboolean snapshot_run(Connection *connection, const Request *request, GError **error)
+{
+    Snapshot *snapshot = connection->snapshot;
+    if (!snapshot->is_shared)
+        return run_and_recover(connection, request, error);
+
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&snapshot->lock);
+    g_autoptr(GError) failure = NULL;
+    if (snapshot->is_lost)
+        return error_set(error, ERROR_CONNECTION, "the %s's snapshot was lost with its connection",
+                         side_name(connection->server->side));
+    if (run_and_recover(connection, request, &failure))
+        return TRUE;
+    snapshot->is_lost = error_is(failure, ERROR_CONNECTION);
+    return error_move(error, &failure);
+}

@@ -1,0 +1,99 @@
+#include "db/syncpoint.h"
+
+#include "model/error.h"
+#include "model/text.h"
+#include "sql/literal.h"
+
+#include <string.h>
+
+static const char TIME_PATTERN[] = "^\\d{4}-\\d\\d-\\d\\d([ T]\\d\\d:\\d\\d(:\\d\\d(\\.\\d+)?)?)?$";
+
+/* The cells of the "syncpoints" query, which has a row for each changefeed. */
+enum {
+    CELL_CLUSTER,
+    CELL_CHANGEFEED,
+    CELL_SNAPSHOTS,
+    CELL_TIME = CELL_SNAPSHOTS + SIDES
+};
+
+static char *full_name(const Row *pair)
+{
+    return g_strjoin("/", pair->cells[CELL_CLUSTER].data, pair->cells[CELL_CHANGEFEED].data, NULL);
+}
+
+/* A changefeed may be recorded after its namespace, as in default/orders. */
+static gboolean is_called(const Row *pair, const char *name)
+{
+    const char *cluster = pair->cells[CELL_CLUSTER].data;
+    const char *changefeed = pair->cells[CELL_CHANGEFEED].data;
+    const char *slash = strrchr(changefeed, '/');
+    const char *const own_names[] = {changefeed, slash ? slash + 1 : changefeed};
+    for (guint i = 0; i < G_N_ELEMENTS(own_names); i++) {
+        g_autofree char *qualified = g_strjoin("/", cluster, own_names[i], NULL);
+        if (g_str_equal(name, own_names[i]) || g_str_equal(name, qualified))
+            return TRUE;
+    }
+    return g_str_equal(name, "auto");
+}
+
+static const Row *choose(const GPtrArray *pairs, const char *name, const char *choice,
+                         GError **error)
+{
+    const Row *chosen = NULL;
+    guint count = 0;
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (guint i = 0; i < pairs->len; i++) {
+        g_autofree char *full = full_name(pairs->pdata[i]);
+        text_join(known, ", ", full);
+        if (is_called(pairs->pdata[i], name)) {
+            chosen = pairs->pdata[i];
+            count++;
+        }
+    }
+    if (count == 1)
+        return chosen;
+    error_set(error, ERROR_USAGE, "--syncpoint \"%s\" fits %s in the target", choice,
+              count > 1 ? "several changefeeds" : "no syncpoint");
+    if (known->len > 0)
+        error_set_hint(error, "name one of: %s", known->str);
+    else
+        error_set_hint(error, "%s",
+                       strchr(choice, '@') ? "name a later time, in UTC"
+                                           : "wait for one sync-point-interval to pass");
+    return NULL;
+}
+
+static GPtrArray *read_pairs(Connection *target, const char *time, GError **error)
+{
+    const Dialect *dialect = connection_dialect(target);
+    g_autofree char *literal = time ? literal_of_string(dialect, time) : NULL;
+    g_autofree char *sql =
+        dialect_expand(dialect, "syncpoints", ABOUT_NOTHING, "time", literal, NULL);
+    GPtrArray *pairs = connection_query_rows(target, sql, error);
+    if (!pairs) {
+        error_prefix(error, "cannot read the target's syncpoints");
+        error_set_hint(error, "%s", dialect_get(dialect, "syncpoints-remedy"));
+    }
+    return pairs;
+}
+
+gboolean syncpoint_read(Connection *target, const char *choice, char *names[SIDES], GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(choice, "@", 2);
+    const char *time = parts[1];
+    if (time && !g_regex_match_simple(TIME_PATTERN, time, G_REGEX_RAW, 0))
+        return error_set(error, ERROR_USAGE,
+                         "--syncpoint takes a time such as 2024-01-31 23:59:00, not \"%s\"", time);
+    if (!dialect_get(connection_dialect(target), "syncpoints"))
+        return error_set(error, ERROR_USAGE, "--syncpoint needs a target that is TiDB");
+
+    g_autoptr(GPtrArray) pairs = read_pairs(target, time, error);
+    const Row *pair = pairs ? choose(pairs, parts[0], choice, error) : NULL;
+    if (!pair)
+        return FALSE;
+    FOR_EACH_SIDE (side)
+        names[side] = g_strdup(pair->cells[CELL_SNAPSHOTS + side].data);
+    g_autofree char *full = full_name(pair);
+    g_message("comparing at the syncpoint of %s from %s UTC", full, pair->cells[CELL_TIME].data);
+    return TRUE;
+}

@@ -1,0 +1,119 @@
+"""--source-snapshot and --target-snapshot pin every read of a side."""
+
+import re
+
+import pytest
+
+from support.background import Background
+from support.changes import delete, insert, ordered, reported, update
+from support.matrix import SAME, SERVERS, on
+from support.pair import BISECT, ID_AND_TEXT
+from support.proxy import Proxy
+
+ACCOUNTS = 600
+NOW = ("--source-snapshot", "now")
+
+
+def allow_writers(*sides):
+    for side in sides:
+        if side.engine == "sqlite":
+            side.query("PRAGMA journal_mode = WAL")
+
+
+@on(*SAME, "postgresql18", "mysql84")
+def test_a_total_survives_transfers(pair):
+    allow_writers(pair.source)
+    for table in "t", "u":
+        pair.create("id INTEGER PRIMARY KEY, amount INTEGER",
+                    [(n, 100) for n in range(ACCOUNTS)],
+                    [(n, 7) for n in range(0, ACCOUNTS, 2)], table)
+    with Background(pair, "apply", *NOW, *BISECT, "--chunk-size", 10) as run:
+        run.read_log_until("reading the source at snapshot")
+        for n in range(1, 40):
+            run.read_log_until("query: source: ", times=n)
+            for statement in ("BEGIN", f"UPDATE t SET amount = amount - {n} WHERE id = {n}",
+                              f"UPDATE t SET amount = amount + 1 WHERE id >= {ACCOUNTS - n}",
+                              f"UPDATE u SET amount = amount + {n} WHERE id = {n * 15}",
+                              f"UPDATE u SET amount = amount - {n} WHERE id = 0", "COMMIT"):
+                pair.source.query(statement)
+        result = run.finish()
+    assert result.expect(0).verdicts == {"t": "repaired", "u": "repaired"}
+    pair.assert_target(dict.fromkeys("tu", [(n, 100) for n in range(ACCOUNTS)]))
+
+
+@on("postgresql", "postgresql18")
+def test_exported_snapshots(pair):
+    changes = pair.plant_one_of_each()
+    exporters = [side._connect(side.name) for side in pair.sides]
+    options = []
+    for exporter, option in zip(exporters, ["--source-snapshot", "--target-snapshot"]):
+        cursor = exporter.cursor()
+        cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_export_snapshot()")
+        options += [option, cursor.fetchone()[0]]
+    pair.source.query("UPDATE t SET v = 'newest' WHERE id IN (1, 2)")
+    pair.target.query("INSERT INTO t VALUES (3, 'absent')")
+    pair.assert_finds(changes, *options)
+
+    # Only the keys that differed then are repaired, and with the values of the present.
+    for command in pair.plan, pair.apply:
+        assert reported(command(*options)) == ordered([update(2, "v"), delete(4)])
+    pair.assert_target([(1, "same"), (2, "newest"), (3, "absent"), (5, "same")])
+
+    for exporter in exporters:
+        exporter.cursor().execute("ROLLBACK")
+        exporter.close()
+    pair.diff(*options[:2]).expect_error(options[1], "transaction that exported it")
+
+
+@on(*SAME)
+def test_both_sides_at_now(pair):
+    changes = pair.plant_one_of_each()
+    result = pair.apply(*NOW, "--target-snapshot", "now", "--no-delete").expect(1)
+    assert reported(result) == ordered(changes[:2]) and result.tables["t"]["left_out"] == 1
+    pair.assert_finds([delete(4)], "--target-snapshot", "now")
+
+
+@on(*SAME)
+def test_a_failed_query_keeps_the_snapshot(pair):
+    pair.create("id INTEGER PRIMARY KEY", table="a")
+    pair.create(ID_AND_TEXT, [(1, "x")])
+    result = pair.diff(*NOW, "--where", "v <> ''", "--jobs", 1).expect_error('"a"')
+    assert reported(result) == [insert(1)]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@on(*SERVERS)
+def test_a_lost_connection_never_reads_the_present(pair, jobs):
+    for table in "abc":
+        pair.create(ID_AND_TEXT, [(1, "then")], [(1, "later")], table)
+    cuts = []
+
+    def write_and_cut(request):
+        if cuts or not re.search(rb'`a`|"a"', request) or b"LIMIT 0" in request:
+            return False
+        cuts.append(request)
+        for table in "abc":
+            pair.source.query(f"UPDATE {table} SET v = 'later'")
+        return True
+
+    plain = {"ssl-mode": "DISABLED"} if pair.source.engine == "mysql" else {}
+    with Proxy(pair.source.server, on_request=write_and_cut) as proxy:
+        result = pair.diff(*NOW, "--jobs", jobs, source=pair.source.url(port=proxy.port, **plain))
+    assert result.expect(2).verdicts["a"] == "failed"
+    assert "equal" not in result.verdicts.values(), str(result)
+    if pair.source.engine == "postgresql":
+        assert result.verdicts["c"] == "different"
+
+
+@on("mariadb")
+def test_a_table_without_snapshots(pair):
+    pair.plant_one_of_each()
+    pair.source.execute("ALTER TABLE t ENGINE = MyISAM")
+    pair.assert_refused("apply", *NOW, naming=["MyISAM", "--source-snapshot"])
+
+
+@on(*SAME)
+def test_wrong_snapshots(pair):
+    pair.plant_one_of_each()
+    pair.assert_refused("apply", "--target-snapshot", "x'y", naming=['"x\'y"', '"now"'])
+    pair.assert_refused("diff", *NOW, "--checkpoint", pair.script, naming=["--checkpoint"])

@@ -20,7 +20,8 @@ def numbered(*values):
 UNIQUE = {
     "swap": (SAME + RING + EXTRA, "v VARCHAR(3) NOT NULL UNIQUE", None,
              numbered("abc", "def"), numbered("def", "abc")),
-    "rotation": (SAME, "v SMALLINT NOT NULL UNIQUE", None, numbered(-1, -2, 7), numbered(-2, 7, -1)),
+    "rotation": (SAME, "v SMALLINT NOT NULL UNIQUE", None,
+                 numbered(-1, -2, 7), numbered(-2, 7, -1)),
     "shift": (SAME, "v INTEGER NOT NULL UNIQUE", None, numbered(2, 3, 4), numbered(1, 2, 3)),
     "to another id": (SAME, "v INTEGER NOT NULL UNIQUE", None,
                       [(1, 20), (2, 30), (4, 10)], [(1, 10), (2, 20), (3, 30)]),
@@ -35,7 +36,8 @@ UNIQUE = {
                numbered("a ", "b"), numbered("b  ", "a")),
     "partial": (PARTIAL, "v INTEGER NOT NULL, live INTEGER NOT NULL", "(v) WHERE live = 1 -- (",
                 numbered((5, 1), (5, 0), (6, 1), (7, 1)), numbered((5, 0), (5, 1), (7, 1), (6, 1))),
-    "expression": (PARTIAL + ORACLE, "v VARCHAR(20) NOT NULL", "((lower(replace(v, ',', ''))) DESC)",
+    "expression": (PARTIAL + ORACLE, "v VARCHAR(20) NOT NULL",
+                   "((lower(replace(v, ',', ''))) DESC)",
                    numbered("A,nt", "Bee"), numbered("bee", "ant")),
     "prefix": (["mariadb", *ORACLE], "v TEXT NOT NULL", "(v(3))",
                numbered("antler", "beetle"), numbered("beech", "antique")),
@@ -58,7 +60,8 @@ def test_unique_values_change_hands_without_deletes(pair, case):
     indexes = [f"CREATE UNIQUE INDEX u ON t {index}"] if index else []
     build(pair, {"t": (f"{ID}, {columns}", source, target)}, *indexes)
     script = assert_repairs(pair)
-    assert script.count("DELETE FROM") == len({row[0] for row in target} - {row[0] for row in source})
+    surplus = {row[0] for row in target} - {row[0] for row in source}
+    assert script.count("DELETE FROM") == len(surplus)
 
 
 @on(*SAME, *EXTRA)
@@ -82,7 +85,8 @@ def test_nondeterministic_collation(pair):
 
 @on("postgresql")
 def test_a_deferrable_index_is_deferred(pair):
-    build(pair, {"t": (f"{ID}, v INTEGER NOT NULL UNIQUE DEFERRABLE", numbered(1, 2), numbered(2, 1))})
+    build(pair, {"t": (f"{ID}, v INTEGER NOT NULL UNIQUE DEFERRABLE",
+                       numbered(1, 2), numbered(2, 1))})
     script = assert_repairs(pair)
     assert "SET CONSTRAINTS ALL DEFERRED" in script and script.count("UPDATE") == 2
 
@@ -91,7 +95,8 @@ def test_a_deferrable_index_is_deferred(pair):
 def test_children_survive_a_swap(pair):
     children = numbered(1, 2)
     build(pair, {"p": (f"{ID}, v INTEGER NOT NULL UNIQUE", numbered(1, 2), numbered(2, 1)),
-                 "c": (f"{ID}, p INTEGER, {reference('p', 'p (id)', CASCADE)}", children, children)})
+                 "c": (f"{ID}, p INTEGER, {reference('p', 'p (id)', CASCADE)}",
+                       children, children)})
     assert_repairs(pair, "--table", "p")
 
 
@@ -144,7 +149,8 @@ def test_a_cycle_that_has_no_order(pair):
 def test_a_row_that_is_in_its_own_way(pair):
     build(pair, {"t": (f"{ID}, up INTEGER NOT NULL, CONSTRAINT own {reference('up', 't (id)')}",
                        [(1, 1)], [(1, 1), (2, 2)])})
-    pair.assert_refused("plan", naming=["no order", '"t" (id = 2)', 'foreign key "own"', "nullable"])
+    pair.assert_refused("plan",
+                        naming=["no order", '"t" (id = 2)', 'foreign key "own"', "nullable"])
 
 
 @on(*SAME)
@@ -153,7 +159,8 @@ def test_a_row_that_cannot_be_parked_is_inserted_again(pair):
                  "t": (f"{ID}, p INTEGER NOT NULL UNIQUE, note INTEGER, {reference('p', 'p (id)')}",
                        numbered((1, 0), (2, 0)), numbered((2, 8), (1, 9)))})
     options = ("--ignore-columns", "note")
-    pair.assert_refused("apply", "--no-delete", *options, naming=["id = 1", "id = 2", "--no-delete"])
+    pair.assert_refused("apply", "--no-delete", *options,
+                        naming=["id = 1", "id = 2", "--no-delete"])
     assert_repairs(pair, *options, ends={"t": numbered((1, 8), (2, 9))})
 
 
@@ -162,7 +169,8 @@ def test_updates_cascade_through_rows_that_later_steps_guard(pair):
     follows = "ON UPDATE CASCADE"
     build(pair, {
         "a": (f"{ID}, code INTEGER NOT NULL UNIQUE", numbered(11, 12), numbered(10, 11)),
-        "b": (f"{ID}, code INTEGER NOT NULL UNIQUE, v INTEGER, {reference('code', 'a (code)', follows)}",
+        "b": (f"{ID}, code INTEGER NOT NULL UNIQUE, v INTEGER,"
+              f" {reference('code', 'a (code)', follows)}",
               numbered((11, 1), (12, 2)), numbered((10, 0), (11, 2))),
         "c": (f"{ID}, code INTEGER NOT NULL, v INTEGER, {reference('code', 'b (code)', follows)}",
               numbered((11, 1), (11, 2), (12, 3)), numbered((10, 0), (10, 2), (11, 3)))})
@@ -175,6 +183,16 @@ def test_a_value_changes_hands_under_rows_that_refer_to_it(pair):
                  "c": (f"{ID}, code INTEGER, {reference('code', 'p (code)', 'DEFERRABLE')}",
                        [(1, 7)], [(1, 7)])})
     assert_repairs(pair)
+
+
+@on(*SAME)
+@pytest.mark.parametrize("action", ["RESTRICT", "CASCADE"])
+def test_a_value_cannot_change_hands_under_a_key_that_acts_at_once(pair, action):
+    key = reference("code", "p (code)", f"ON DELETE {action}")
+    build(pair, {"p": (f"{ID}, code INTEGER NOT NULL UNIQUE", [(2, 7)], [(1, 7)]),
+                 "c": (f"{ID}, code INTEGER, {key}", [(1, 7)], [(1, 7)])})
+    result = pair.assert_refused("apply", naming=['"p" (id = 1)', 'of "c" (code)', "taken again"])
+    assert "same run" not in result.stderr
 
 
 def caseless_text(pair):
@@ -190,16 +208,19 @@ def caseless_text(pair):
 def test_a_key_without_children_ends_in_the_spelling_of_the_source(pair, chunk_size):
     columns = f"name {caseless_text(pair)} PRIMARY KEY, v INTEGER"
     source, target = [("Ant", 1), ("bee", 2)], [("ant", 1), ("Bee", 3)]
-    build(pair, {"plain": (columns, source, target), "indexed": (f"{columns} UNIQUE", source, target)})
+    build(pair, {"plain": (columns, source, target),
+                 "indexed": (f"{columns} UNIQUE", source, target)})
     assert_repairs(pair, "--chunk-size", chunk_size, ends={"plain": source, "indexed": source})
 
 
 @on(*SAME, *ORACLE)
-@pytest.mark.parametrize("actions", [CASCADE, f"{CASCADE} ON UPDATE CASCADE"], ids=["stay", "follow"])
+@pytest.mark.parametrize("actions", [CASCADE, f"{CASCADE} ON UPDATE CASCADE"],
+                         ids=["stay", "follow"])
 def test_a_key_is_respelled_in_place(pair, actions):
     name = caseless_text(pair)
     build(pair, {
-        "p": (f"name {name} PRIMARY KEY, v INTEGER, note INTEGER", [("Ant", 1, 0)], [("ant", 2, 9)]),
+        "p": (f"name {name} PRIMARY KEY, v INTEGER, note INTEGER",
+              [("Ant", 1, 0)], [("ant", 2, 9)]),
         "c": (f"{ID}, name {name}, note INTEGER, {reference('name', 'p (name)', actions)}",
               [(1, "Ant", 0)], [(1, "ant", 8)])})
     script = assert_repairs(pair, "--ignore-columns", "note",

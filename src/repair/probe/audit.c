@@ -131,6 +131,11 @@ static gboolean referrer_has_failed(const Audit *audit)
     return FALSE;
 }
 
+/* Rows that refer to a value which is taken again may be just as the source has them. */
+static const char REMEDY_IF_RETAKEN[] =
+    "as the value is taken again, have the foreign key wait (NO ACTION, DEFERRABLE) or drop it for "
+    "the time of the repair";
+
 static gboolean judge_freed(Audit *audit, const Standing *standing, G_GNUC_UNUSED Row *image,
                             guint64 referrers, GError **error)
 {
@@ -143,8 +148,9 @@ static gboolean judge_freed(Audit *audit, const Standing *standing, G_GNUC_UNUSE
         return FALSE;
     const Step *step = step_group_first(move);
     guint64 staying = referrers - standing->rows[CLAIM_LEAVES];
+    gboolean is_retaken = standing->rows[CLAIM_TAKES] > 0;
 
-    if (key->on[step->kind] == ACTION_WAIT && standing->rows[CLAIM_TAKES] > 0) {
+    if (key->on[step->kind] == ACTION_WAIT && is_retaken) {
         Edge bond = {standing->first[CLAIM_TAKES].place, holder, key->id, EDGE_BOND};
         return ledger_add_edge(audit->inquiry->agenda->ledger, &bond, error);
     }
@@ -153,7 +159,8 @@ static gboolean judge_freed(Audit *audit, const Standing *standing, G_GNUC_UNUSE
     gboolean has_failed = referrer_has_failed(audit);
     if (key->on[step->kind] >= ACTION_CASCADE && !has_failed) {
         audit->cascades = TRUE;
-        return cascade_permit(audit->inquiry, key, step, staying, error);
+        return cascade_permit(audit->inquiry, key, step, staying,
+                              is_retaken ? REMEDY_IF_RETAKEN : NULL, error);
     }
     fail_for(audit, holder, error);
     error_set_detail(error,
@@ -161,7 +168,10 @@ static gboolean judge_freed(Audit *audit, const Standing *standing, G_GNUC_UNUSE
                      "to its old value",
                      change_kind_name(step->kind), staying, key->end[REFERRER].table->label,
                      has_failed ? ", which has failed," : "");
-    return !has_failed && hint_at_rows_left_out(audit, REFERRER, error);
+    if (has_failed)
+        return FALSE;
+    return is_retaken ? error_set_hint(error, "%s", REMEDY_IF_RETAKEN)
+                      : hint_at_rows_left_out(audit, REFERRER, error);
 }
 
 /* Going through the values */

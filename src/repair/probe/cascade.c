@@ -21,7 +21,7 @@ static gboolean permit(Inquiry *inquiry, const char *message, const char *detail
 }
 
 gboolean cascade_permit(Inquiry *inquiry, const Constraint *key, const Step *move, guint64 rows,
-                        GError **error)
+                        const char *remedy, GError **error)
 {
     const char *referrer = key->end[REFERRER].table->label;
     g_autofree char *row = change_describe_key(move->change);
@@ -32,8 +32,8 @@ gboolean cascade_permit(Inquiry *inquiry, const Constraint *key, const Step *mov
     g_autofree char *detail =
         g_strdup_printf("the %s would change %" G_GUINT64_FORMAT " row%s for that one", constraint,
                         rows, text_plural(rows));
-    g_autofree char *remedy = g_strdup_printf("repair \"%s\" in the same run", referrer);
-    return permit(inquiry, message, detail, remedy, error);
+    g_autofree char *usual = g_strdup_printf("repair \"%s\" in the same run", referrer);
+    return permit(inquiry, message, detail, remedy ? remedy : usual, error);
 }
 
 gboolean cascade_permit_uncounted(Inquiry *inquiry, const Constraint *key, GError **error)

@@ -38,9 +38,10 @@ gboolean claims_enter_kept(Inquiry *inquiry, const Constraint *key, GError **err
 gboolean audit_claims(Inquiry *inquiry, const Constraint *constraint, GError **error);
 
 /* cascade.c: the guard. These return TRUE if the user allows the cascade, or is only to be warned.
- * `move` frees a value that so many rows outside the plan refer to. */
+ * `move` frees a value that so many rows outside the plan refer to. `remedy` is for the hint, or
+ * NULL if it would do to repair their table too. */
 gboolean cascade_permit(Inquiry *inquiry, const Constraint *key, const Step *move, guint64 rows,
-                        GError **error);
+                        const char *remedy, GError **error);
 
 /* The account may not count such rows. */
 gboolean cascade_permit_uncounted(Inquiry *inquiry, const Constraint *key, GError **error);

@@ -144,7 +144,8 @@ def classic(lab: Lab) -> None:
 
 def order(lab: Lab) -> None:
     plan = tools.tablemend(lab.program, "plan")
-    sheet.begin("order: every row depends on another", "the time over that of a quarter of the rows")
+    sheet.begin("order: every row depends on another",
+                "the time over that of a quarter of the rows")
     for pair in lab.pairs:
         for label, shape in tangles.SHAPES.items():
             quarter = None

@@ -45,7 +45,8 @@ def test_a_cascade_that_reaches_no_row_needs_none(pair):
 @on(*SAME)
 def test_a_row_that_stays_referred_to_is_not_deleted(pair):
     build_outsider(pair, action="")
-    pair.assert_refused("apply", "-t", "p", "--cascade", naming=["outsider", "id = 2", "foreign key"])
+    pair.assert_refused("apply", "-t", "p", "--cascade",
+                        naming=["outsider", "id = 2", "foreign key"])
 
 
 @on(*SERVERS, *EXTRA)

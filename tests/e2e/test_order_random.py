@@ -103,7 +103,8 @@ def create(pair, schema, source, target):
                    f" b VARCHAR(4) {null}")
         constraints = "".join(f", UNIQUE ({unique})" for unique in table.uniques)
         for index, key in enumerate(table.references):
-            columns += f", r{index} INTEGER{' NOT NULL' * (not key.nullable)}{' UNIQUE' * key.unique}"
+            columns += f", r{index} INTEGER{' NOT NULL' * (not key.nullable)}"
+            columns += " UNIQUE" * key.unique
             clause, later = add_reference(pair, f"t{number}", f"r{index}",
                                           f"t{key.parent} ({key.column})", key.actions)
             constraints += clause

@@ -60,7 +60,9 @@ def environment(**variables):
     """This process's environment without the user's own database settings."""
     inherited = {name: value for name, value in os.environ.items()
                  if not name.startswith(("PG", "MYSQL", "MARIADB", "TABLEMEND_SERVERS"))}
-    return {**inherited, "HOME": "/nonexistent", "LC_ALL": "C.UTF-8", **variables}
+    # MariaDB's library would read the machine's certificates for each connection, which is slow.
+    return {**inherited, "HOME": "/nonexistent", "LC_ALL": "C.UTF-8", "SSL_CERT_FILE": os.devnull,
+            **variables}
 
 
 def run(*arguments, cwd=None, stdout=subprocess.PIPE, **variables):

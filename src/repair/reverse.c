@@ -144,22 +144,31 @@ static gboolean write_insert(Reverser *reverser, const Row *row, guint64 copies,
 
 /* Steps */
 
+/* The search's and the plan's rows give way to the census's, which has all that the target held. */
+
+static const Row *row_replaced(const Step *step, const Census *census)
+{
+    return census && step->before == step->change->row[TARGET]
+               ? census_old_row(census, step->change)
+               : step->before;
+}
+
+static const Row *row_written(const Step *step, const Census *census)
+{
+    return census && step->after == step->change->expected ? census_new_row(census, step->change)
+                                                           : step->after;
+}
+
 static gboolean reverse_keyed(Reverser *reverser, const Step *step, const Census *census,
                               GError **error)
 {
-    const Change *change = step->change;
-    const Row *replaced = step->before;
-    const Row *written = step->after;
-    if (census && replaced && replaced == change->row[TARGET])
-        replaced = census_old_row(census, change);
-    if (census && written && written == change->expected)
-        written = census_new_row(census, change);
-
     if (step->kind == CHANGE_INSERT)
-        return write_guarded(reverser, written, NULL, 1, 1, error);
+        return write_guarded(reverser, row_written(step, census), NULL, 1, 1, error);
+    const Row *replaced = row_replaced(step, census);
     if (step->kind == CHANGE_UPDATE)
-        return write_update(reverser, written, replaced, error);
-    return (change->pair->key_is_unique[TARGET] || require_copies(reverser, replaced, 0, error)) &&
+        return write_update(reverser, row_written(step, census), replaced, error);
+    return (step->change->pair->key_is_unique[TARGET] ||
+            require_copies(reverser, replaced, 0, error)) &&
            write_insert(reverser, replaced, 1, error);
 }
 

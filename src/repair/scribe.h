@@ -15,8 +15,8 @@ typedef struct {
 /* Whatever a name holds, the comment stays one line. */
 void scribe_comment(GString *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* A StatementFunc: writes the statement, and the check that stops a stale script. */
-gboolean scribe_statement(const Statement *statement, gpointer scribe, GError **error);
+/* A StatementFunc for a Scribe: writes the statement, and the check that stops a stale script. */
+gboolean scribe_statement(const Statement *statement, gpointer data, GError **error);
 
 gboolean scribe_begin(const Scribe *scribe, GError **error);
 gboolean scribe_commit(const Scribe *scribe, GError **error);

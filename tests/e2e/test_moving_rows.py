@@ -1,5 +1,6 @@
 """Other sessions write, or hold locks, while apply runs."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 from support import database, program, undo
@@ -10,12 +11,12 @@ from support.proxy import Proxy
 TARGETS = [f"sqlite-{server}" for server in SERVERS]
 
 
-def apply_with(pair, meddle, *options, at=(b"BEGIN", b"START TRANSACTION")):
-    """Call `meddle` with 1, 2 and so on, before each chunk begins."""
+def apply_with(pair, meddle, *options, at=rb"(BEGIN|START TRANSACTION)\b"):
+    """Call `meddle` with 1, 2 and so on, before each request that matches `at`."""
     calls = []
 
     def on_request(request):
-        if request.rstrip(b"\0").endswith(at):
+        if re.search(at, request):
             calls.append(request)
             meddle(len(calls))
 
@@ -80,7 +81,7 @@ def test_row_that_never_rests_is_unsettled_and_keeps_the_newest_write(pair):
 def test_source_that_moves_during_a_chunk_is_followed(pair):
     pair.plant_one_of_each()
     apply_with(pair, once(pair.source, "UPDATE t SET v = 'newer' WHERE id IN (2, 3)"),
-               at=b"COMMIT").expect(0)
+               at=rb"COMMIT\b").expect(0)
     pair.assert_equal()
 
 

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 from datetime import datetime
 
 import pytest
@@ -153,7 +154,7 @@ def test_script_is_there_before_the_commit_and_harmless_without_it(pair, commits
     seen = []
 
     def lose_commit(request):
-        if request.rstrip(b"\0").endswith(b"COMMIT"):
+        if re.search(rb"COMMIT\b", request):
             seen.append(len(undo.scripts(pair)))
             return len(seen) <= commits_lost
 

@@ -14,7 +14,7 @@ enum {
 };
 
 #define FOR_EACH_CHANGE_KIND(kind) \
-    for (ChangeKind kind = CHANGE_DELETE; kind <= CHANGE_INSERT; kind++)
+    for (ChangeKind kind = CHANGE_DELETE; (kind) <= CHANGE_INSERT; (kind)++)
 
 /* "delete", "update" or "insert" */
 const char *change_kind_name(ChangeKind kind);

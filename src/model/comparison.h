@@ -12,7 +12,7 @@ enum {
     SIDES = 2
 };
 
-#define FOR_EACH_SIDE(side) for (Side side = SOURCE; side <= TARGET; side++)
+#define FOR_EACH_SIDE(side) for (Side side = SOURCE; (side) <= TARGET; (side)++)
 
 static inline Side side_other(Side side)
 {

@@ -83,6 +83,12 @@ static inline guint constraint_position(const Constraint *constraint, End end, g
     return g_array_index(constraint->end[end].positions, guint, input);
 }
 
+/* Whether a holder can give up a value and take the same one, spelled otherwise. */
+static inline gboolean constraint_may_respell(const Constraint *constraint)
+{
+    return constraint->minds_spelling && !constraint->is_exact;
+}
+
 /* Whether that end is the pair's table, and has an input at the position. */
 gboolean constraint_reads(const Constraint *constraint, End end, const TablePair *pair,
                           guint position);

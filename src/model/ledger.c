@@ -184,9 +184,13 @@ gboolean ledger_twin(Ledger *ledger, gint64 id, gint64 *twin, GError **error)
 static gboolean link_claims(Ledger *ledger, const Constraint *constraint, ClaimKind earlier,
                             ClaimKind later, EdgeKind kind, GError **error)
 {
-    /* A row that refers to itself may be in its own way as it goes, but not as it comes. */
-    gboolean loops = earlier == CLAIM_LEAVES ||
-                     (kind == EDGE_JOIN && constraint->both_ways && constraint->row_by_row);
+    /* A row that refers to itself may be in its own way as it goes. As it comes, it is so only on
+     * the way back, or if it respells a value whose references are then cleared. */
+    gboolean clears =
+        constraint_may_respell(constraint) && constraint->on[CHANGE_UPDATE] == ACTION_OTHER;
+    gboolean loops =
+        earlier == CLAIM_LEAVES ||
+        (kind == EDGE_JOIN && (clears || (constraint->both_ways && constraint->row_by_row)));
     return scratch_step(START(ledger, ADD_EDGES, constraint->id, earlier, later, kind, loops), NULL,
                         error);
 }

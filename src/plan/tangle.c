@@ -170,7 +170,8 @@ static gboolean is_knot(const Tangle *tangle, const Component *component)
     const Node *node = component->nodes->pdata[0];
     for (guint e = node->first_edge; e < node->end_edge; e++) {
         const Edge *edge = edge_at(tangle, e);
-        if (edge->earlier == edge->later.place && constraint_of(tangle, edge)->row_by_row)
+        if (edge->earlier == edge->later.place &&
+            (edge->kind == EDGE_JOIN || constraint_of(tangle, edge)->row_by_row))
             return TRUE;
     }
     return component->nodes->len > 1;

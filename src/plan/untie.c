@@ -162,13 +162,20 @@ static gboolean is_contested(const GSList *ties, const Constraint *key)
     return FALSE;
 }
 
+/* Whether the earlier row may already hold the value, and only be about to spell it otherwise. */
+static gboolean may_respell(const Tie *tie)
+{
+    return tie->kind == EDGE_JOIN && constraint_may_respell(tie->constraint) && tie->earlier->row;
+}
+
 static gboolean can_defer(const Tie *tie)
 {
     const Constraint *constraint = tie->constraint;
     if (tie->kind == EDGE_LEAVE)
         return constraint->on[strand_step(tie->later)->kind] == ACTION_WAIT;
     /* A row that joins a value early would meet the action of that value's old holder. */
-    if (tie->kind == EDGE_JOIN && is_contested(tie->earlier->in[EDGE_FREE], constraint))
+    if (tie->kind == EDGE_JOIN &&
+        (is_contested(tie->earlier->in[EDGE_FREE], constraint) || may_respell(tie)))
         return constraint->on[CHANGE_DELETE] == ACTION_WAIT &&
                constraint->on[CHANGE_UPDATE] == ACTION_WAIT;
     return constraint->deferrable;
@@ -272,7 +279,8 @@ static gboolean ignore_loop(Untying *untying, Tie *tie)
     const Constraint *key = tie->constraint;
     ChangeKind kind = strand_step(tie->later)->kind;
     ChangeKind going = kind == CHANGE_INSERT ? CHANGE_DELETE : kind; /* on the way back */
-    if (tie->earlier != tie->later || (key->row_by_row && key->on[going] == ACTION_RESTRICT))
+    if (tie->earlier != tie->later || may_respell(tie) ||
+        (key->row_by_row && key->on[going] == ACTION_RESTRICT))
         return FALSE;
     meet(untying, tie);
     return TRUE;

@@ -191,7 +191,8 @@ def test_a_value_cannot_change_hands_under_a_key_that_acts_at_once(pair, action)
     key = reference("code", "p (code)", f"ON DELETE {action}")
     build(pair, {"p": (f"{ID}, code INTEGER NOT NULL UNIQUE", [(2, 7)], [(1, 7)]),
                  "c": (f"{ID}, code INTEGER, {key}", [(1, 7)], [(1, 7)])})
-    result = pair.assert_refused("apply", naming=['"p" (id = 1)', 'of "c" (code)', "taken again"])
+    result = pair.assert_refused("apply", "--cascade",
+                                 naming=['"p" (id = 1)', 'of "c" (code)', "taken again"])
     assert "same run" not in result.stderr
 
 
@@ -226,6 +227,17 @@ def test_a_key_is_respelled_in_place(pair, actions):
     script = assert_repairs(pair, "--ignore-columns", "note",
                             ends={"p": [("Ant", 1, 9)], "c": [(1, "Ant", 8)]})
     assert "DELETE" not in script
+
+
+@on("postgresql")
+def test_a_child_is_not_respelled_ahead_of_a_parent_that_would_clear_it(pair):
+    name = caseless_text(pair)
+    key = reference("name", "p (name)", "ON UPDATE SET NULL DEFERRABLE")
+    build(pair, {"p": (f"name {name} PRIMARY KEY", [("Ant",)], [("ant",)]),
+                 "c": (f"{ID}, name {name}, {key}", [(1, "Ant")], [(1, "ant")]),
+                 "own": (f"k {name} PRIMARY KEY, name {name}, {key.replace('p (name)', 'own (k)')}",
+                         [("Ant", "Ant"), ("Bee", "Bee")], [("ant", "ant")])})
+    assert_repairs(pair)
 
 
 @on(*SAME)

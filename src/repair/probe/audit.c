@@ -19,7 +19,8 @@ struct Audit {
     Inquiry *inquiry;
     const Constraint *constraint;
     const Doubt *doubt;
-    gboolean cascades; /* to rows outside the plan, with the guard's consent */
+    const Outcome *referrer; /* NULL unless the referring table is part of the run */
+    gboolean cascades;       /* to rows outside the plan, with the guard's consent */
 
     GArray *standings;
     GPtrArray *images;
@@ -116,19 +117,21 @@ static gboolean is_freed(const Standing *standing)
     return standing->rows[CLAIM_FREES] > 0;
 }
 
-/* A cascade must not do away with rows whose own changes have been given up. */
-static gboolean referrer_has_failed(const Audit *audit)
+static const Outcome *find_outcome(const GPtrArray *outcomes, const Table *table)
 {
-    const Table *referrer = audit->constraint->end[REFERRER].table;
-    const GPtrArray *outcomes = audit->inquiry->outcomes;
     for (guint i = 0; i < outcomes->len; i++) {
         const Outcome *outcome = outcomes->pdata[i];
-        if (outcome_has_failed(outcome) && outcome->pair &&
-            g_str_equal(outcome->pair->side[TARGET]->name, referrer->name) &&
-            g_str_equal(outcome->pair->side[TARGET]->schema, referrer->schema))
-            return TRUE;
+        if (outcome->pair && g_str_equal(outcome->pair->side[TARGET]->name, table->name) &&
+            g_str_equal(outcome->pair->side[TARGET]->schema, table->schema))
+            return outcome;
     }
-    return FALSE;
+    return NULL;
+}
+
+static gboolean changes_hands(const Standing *standing)
+{
+    return standing->rows[CLAIM_TAKES] > 0 &&
+           standing->first[CLAIM_TAKES].place != standing->first[CLAIM_FREES].place;
 }
 
 /* Rows that refer to a value which is taken again may be just as the source has them. */
@@ -154,10 +157,15 @@ static gboolean judge_freed(Audit *audit, const Standing *standing, G_GNUC_UNUSE
         Edge bond = {standing->first[CLAIM_TAKES].place, holder, key->id, EDGE_BOND};
         return ledger_add_edge(audit->inquiry->agenda->ledger, &bond, error);
     }
-    if (key->on[step->kind] >= ACTION_CASCADE && audit->cascades)
-        return TRUE;
-    gboolean has_failed = referrer_has_failed(audit);
-    if (key->on[step->kind] >= ACTION_CASCADE && !has_failed) {
+
+    /* Within the run, a cascade must not reach rows whose own changes have been given up, nor rows
+     * that are right in referring to a value which only changes hands. */
+    const Outcome *referrer = audit->referrer;
+    gboolean has_failed = referrer && outcome_has_failed(referrer);
+    if (key->on[step->kind] >= ACTION_CASCADE && !has_failed &&
+        !(referrer && changes_hands(standing))) {
+        if (audit->cascades)
+            return TRUE;
         audit->cascades = TRUE;
         return cascade_permit(audit->inquiry, key, step, staying,
                               is_retaken ? REMEDY_IF_RETAKEN : NULL, error);
@@ -220,7 +228,9 @@ static gboolean run_audit(Inquiry *inquiry, const Constraint *constraint, const 
 {
     g_autoptr(GArray) standings = g_array_new(FALSE, FALSE, sizeof(Standing));
     g_autoptr(GPtrArray) images = g_ptr_array_new_with_free_func(row_free);
-    Audit audit = {inquiry, constraint, doubt, FALSE, standings, images, 0};
+    const Outcome *referrer =
+        doubt == &FREED ? find_outcome(inquiry->outcomes, constraint->end[REFERRER].table) : NULL;
+    Audit audit = {inquiry, constraint, doubt, referrer, FALSE, standings, images, 0};
     inquiry->at_fault = constraint->end[doubt == &JOINED ? REFERRER : HOLDER].pair;
     return ledger_each_standing(inquiry->agenda->ledger, constraint, add_standing, &audit, error) &&
            flush(&audit, error) &&

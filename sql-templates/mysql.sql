@@ -148,7 +148,7 @@ $[${?nullable}IF(${column} IS NULL, '', LENGTH(${value}))$|LENGTH(${value})$], '
 --: segment-by-range = ${column} DIV ${size}
 --: digest
 SELECT CONCAT(${segment}, ' ', COUNT(*), ' ', CONV(SUM(${hash}) % 1152921504606846976, 10, 16))
-FROM ${relation}$[ WHERE ${where}$] GROUP BY ${segment}
+FROM ${relation}$[ WHERE ${where}$] ${grouping}
 
 -- Writing
 

@@ -213,7 +213,7 @@ octet_length($[${?recoded}convert_to(${value}, 'UTF8')$|(${value})::text$]), ':'
 --: digest
 SELECT string_agg(digest, ' ') FROM (
     SELECT concat(${segment}, ' ', count(*), ' ', to_hex((sum(${hash}) % 1152921504606846976)::int8))
-    FROM ${source}$[ WHERE ${where}$] GROUP BY ${segment}) AS digests (digest)
+    FROM ${source}$[ WHERE ${where}$] ${grouping}) AS digests (digest)
 
 -- Writing
 

@@ -99,6 +99,7 @@ ORDER BY 1, 3 DESC, 2, 6
 --: checked = ifnull(${hash}, ${poison})
 --: ranges
 (SELECT column1 AS tablemend_first, column2 AS tablemend_last FROM (VALUES ${pairs})) CROSS JOIN
+--: grouping =
 --: digest = SELECT tablemend_sums(${segment}, ${hash}) FROM ${source}$[ WHERE ${where}$]
 
 -- Writing

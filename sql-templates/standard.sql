@@ -30,6 +30,7 @@ SELECT ${list} FROM ${relation}$[ WHERE ${where}$] ORDER BY ${order} LIMIT 1 OFF
 
 --: segment-by-range = ${column} / ${size}
 --: segment-by-bucket = ${spread} % ${size}
+--: grouping = $[${?alone}HAVING count(*) > 0$|GROUP BY ${segment}$]
 --: in-buckets = ${spread} % ${size} IN (${buckets})
 --: in-range = ${column} BETWEEN ${first} AND ${last}
 

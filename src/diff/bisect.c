@@ -9,6 +9,8 @@
 enum {
     NARROWEST = 4, /* rows in a segment */
     WIDEST = 4096,
+    NARROWEST_ALONE = 2048, /* the same, where each has a SELECT of its own */
+    WIDEST_ALONE = 16384,
     MOST_SEGMENTS = 1 << 16, /* in one level */
     LARGEST_MODULUS = 1 << 30,
     FACTOR = 16,
@@ -18,7 +20,7 @@ enum {
     BUCKET_THRESHOLD = 256,
 
     /* In a whole table the density is not known beforehand. A keyless leaf fetches whole rows. */
-    KEYED_BUCKET_ROWS = 100,
+    KEYED_BUCKET_ROWS = 110,
     KEYLESS_BUCKET_ROWS = 36,
 
     SPARSEST = 16,         /* keys per row, up to which ranges of keys make even segments */
@@ -38,6 +40,13 @@ static gboolean is_hopeless(const BisectOptions *options, double density)
 static guint64 segment_rows(double density)
 {
     return (guint64)CLAMP(1.2 / sqrt(density), NARROWEST, WIDEST);
+}
+
+/* A SELECT for each segment spares the server the grouping, a quarter of its work, but costs as
+ * much as 100 rows. So it balances at a greater width, and pays only where differences are rare. */
+static guint64 wide_segment_rows(double density)
+{
+    return (guint64)MIN(10 / sqrt(density), WIDEST_ALONE);
 }
 
 guint64 bisect_most_rows(const BisectOptions *options, double density)
@@ -67,10 +76,13 @@ static Grid first_grid(const Bisection *bisection)
         rows = bisection->region->pair->keyless ? KEYLESS_BUCKET_ROWS : KEYED_BUCKET_ROWS;
 
     guint factor = bisection->options->factor;
+    guint64 wide_rows = wide_segment_rows(bisection->expected_density);
+    gboolean is_wide = by_range && !factor && wide_rows >= NARROWEST_ALONE;
+    rows = is_wide ? wide_rows : rows;
     guint64 count = CLAMP(factor ? factor : bisection->expected_rows / rows, 1, MOST_SEGMENTS);
     if (by_range)
-        return (Grid){TRUE, (gint64)MAX((chunk->span + count - 1) / count, 1)};
-    return (Grid){FALSE, factor ? (gint64)count : prime_from((gint64)count)};
+        return (Grid){TRUE, (gint64)MAX((chunk->span + count - 1) / count, 1), is_wide};
+    return (Grid){.size = factor ? (gint64)count : prime_from((gint64)count)};
 }
 
 /* Whether to descend into the unequal segments, and if so by which grid. `wider` is how many rows
@@ -96,8 +108,10 @@ static gboolean plan_descent(const Bisection *bisection, const Digests *digests,
     if (rows <= threshold || rows >= wider || factor < 2)
         return FALSE;
     /* Buckets nest only if the finer modulus is a multiple of the coarser. */
-    *finer = (Grid){grid.by_range, grid.by_range ? MAX(grid.size / (gint64)factor, 1)
-                                                 : grid.size * (gint64)factor};
+    *finer = (Grid){
+        .by_range = grid.by_range,
+        .size = grid.by_range ? MAX(grid.size / (gint64)factor, 1) : grid.size * (gint64)factor,
+    };
     return finer->size != grid.size && (grid.by_range || finer->size <= LARGEST_MODULUS);
 }
 

@@ -55,8 +55,9 @@ static Subject key_of(const Reader *reader)
 }
 
 /* Appends one SELECT over the rows that pass `where`, to which it adds the filters. `joined` is
- * another table for it to read, or NULL. */
-static void append_select(const Reader *reader, const char *joined, GString *where, GString *sql)
+ * another table for it to read, and `only_segment` the one that all its rows are in; or NULL. */
+static void append_select(const Reader *reader, const char *joined, const char *only_segment,
+                          GString *where, GString *sql)
 {
     const Region *region = reader->region;
     const Grid *grid = reader->reading->grid;
@@ -72,7 +73,8 @@ static void append_select(const Reader *reader, const char *joined, GString *whe
     g_autofree char *segment = dialect_expand(
         reader->dialect, grid->by_range ? "segment-by-range" : "segment-by-bucket", key_of(reader),
         "size", spell(size, grid->size), "spread", region->fingerprint->spread[reader->side], NULL);
-    dialect_append(reader->dialect, sql, "digest", table, "segment", segment, "hash",
+    dialect_append(reader->dialect, sql, "digest", table, "segment",
+                   only_segment ? only_segment : segment, "alone", only_segment, "hash",
                    region->fingerprint->hash[reader->side], "joined", joined, "where", where->str,
                    NULL);
 }
@@ -82,7 +84,7 @@ static gboolean run_query(const Reader *reader, const GString *sql, GError **err
     if (!connection_query(reader->connection, sql->str, reader->reading->on_row,
                           reader->reading->data, error))
         return FALSE;
-    reader->region->microseconds[reader->side] = reader->connection->busy;
+    reader->region->microseconds[reader->side] += reader->connection->busy;
     return TRUE;
 }
 
@@ -103,24 +105,40 @@ typedef struct {
     Digits first, last;
 } Range;
 
-/* The keys of the run of adjacent segments at `*next`. Moves past them. */
-static Range take_range(const Reader *reader, guint *next)
+/* The keys of these segments, within the chunk. */
+static Range range_of(const Reader *reader, gint64 first, gint64 last)
 {
-    const GArray *segments = reader->focus->segments;
     const Chunk *chunk = reader->region->chunk;
-    gint64 width = reader->focus->grid.size;
-    gint64 first = g_array_index(segments, gint64, *next);
-    gint64 last = first;
-    for ((*next)++; *next < segments->len && g_array_index(segments, gint64, *next) - 1 == last;
-         (*next)++)
-        last++;
-
+    gint64 width = (reader->focus->segments ? &reader->focus->grid : reader->reading->grid)->size;
     gint64 lowest = segment_end(first, width, first > 0 ? 1 : -1, first <= 0);
     gint64 highest = segment_end(last, width, last < 0 ? -1 : 1, last >= 0);
     Range range;
     spell(range.first, MAX(lowest, chunk->lowest));
     spell(range.last, MIN(highest, chunk->highest));
     return range;
+}
+
+static void append_range(const Reader *reader, const Range *range, GString *where)
+{
+    dialect_append(reader->dialect, where, "in-range", key_of(reader), "first", range->first,
+                   "last", range->last, NULL);
+}
+
+static GString *union_all(GString *sql)
+{
+    return g_string_append(sql, sql->len > 0 ? "\nUNION ALL " : "");
+}
+
+/* The keys of the run of adjacent segments at `*next`. Moves past them. */
+static Range take_range(const Reader *reader, guint *next)
+{
+    const GArray *segments = reader->focus->segments;
+    gint64 first = g_array_index(segments, gint64, *next);
+    gint64 last = first;
+    for ((*next)++; *next < segments->len && g_array_index(segments, gint64, *next) - 1 == last;
+         (*next)++)
+        last++;
+    return range_of(reader, first, last);
 }
 
 static void append_joined_ranges(const Reader *reader, guint *next, guint end, GString *sql)
@@ -134,9 +152,8 @@ static void append_joined_ranges(const Reader *reader, guint *next, guint end, G
     g_autofree char *ranges =
         dialect_expand(reader->dialect, "ranges", ABOUT_NOTHING, "pairs", pairs->str, NULL);
     g_autoptr(GString) where = g_string_new(NULL);
-    dialect_append(reader->dialect, where, "in-range", key_of(reader), "first", "tablemend_first",
-                   "last", "tablemend_last", NULL);
-    append_select(reader, ranges, where, sql);
+    append_range(reader, &(Range){"tablemend_first", "tablemend_last"}, where);
+    append_select(reader, ranges, NULL, where, sql);
 }
 
 /* A server tries a condition's ranges one by one for each row, so each SELECT gets only a few. */
@@ -146,12 +163,9 @@ static void append_listed_ranges(const Reader *reader, guint *next, guint end, G
         g_autoptr(GString) where = g_string_new(NULL);
         for (int i = 0; i < RANGES_IN_CONDITION && *next < end; i++) {
             Range range = take_range(reader, next);
-            dialect_append(reader->dialect, g_string_append(where, i > 0 ? " OR " : "("),
-                           "in-range", key_of(reader), "first", range.first, "last", range.last,
-                           NULL);
+            append_range(reader, &range, g_string_append(where, i > 0 ? " OR " : "("));
         }
-        append_select(reader, NULL, g_string_append_c(where, ')'),
-                      g_string_append(sql, sql->len > 0 ? "\nUNION ALL " : ""));
+        append_select(reader, NULL, NULL, g_string_append_c(where, ')'), union_all(sql));
     }
 }
 
@@ -171,6 +185,37 @@ static gboolean read_ranges(const Reader *reader, GError **error)
     return TRUE;
 }
 
+/* Keys may have come since the table was measured, so the SELECTs at both ends reach as far as the
+ * chunk does, and group what they find. */
+static gboolean read_wide_segments(const Reader *reader, GError **error)
+{
+    const Chunk *chunk = reader->region->chunk;
+    gint64 width = reader->reading->grid->size;
+    gint64 first = chunk->first / width;
+    gint64 last = (chunk->first + (gint64)(chunk->span - 1)) / width;
+    g_autoptr(GString) sql = g_string_new(NULL);
+    for (gint64 segment = first;; segment++) {
+        Digits number;
+        gboolean is_inner = segment > first && segment < last;
+        Range range = range_of(reader, segment, segment);
+        if (segment == first)
+            spell(range.first, chunk->lowest);
+        if (segment >= last)
+            spell(range.last, chunk->highest);
+        g_autoptr(GString) where = g_string_new(NULL);
+        append_range(reader, &range, where);
+        append_select(reader, NULL, is_inner ? spell(number, segment) : NULL, where,
+                      union_all(sql));
+        if (segment < last && sql->len < QUERY_BYTES)
+            continue;
+        if (!run_query(reader, sql, error))
+            return FALSE;
+        if (segment >= last)
+            return TRUE;
+        g_string_truncate(sql, 0);
+    }
+}
+
 /* Chunks, whole or narrowed to some buckets */
 
 static gboolean read_chunk(const Reader *reader, const Chunk *chunk, GError **error)
@@ -187,7 +232,7 @@ static gboolean read_chunk(const Reader *reader, const Chunk *chunk, GError **er
                        spell(digits, focus->grid.size), "buckets", buckets->str, NULL);
     }
     g_autoptr(GString) sql = g_string_new(NULL);
-    append_select(reader, NULL, where, sql);
+    append_select(reader, NULL, NULL, where, sql);
     return run_query(reader, sql, error);
 }
 
@@ -207,6 +252,7 @@ static gboolean read_own_chunks(const Reader *reader, Link *link, GError **error
         if (!chunk)
             return TRUE;
         g_ptr_array_add(chunks, chunk);
+        reader->region->microseconds[reader->side] = 0;
         if (!read_chunk(reader, chunk, error) ||
             (reading->on_chunk && !reading->on_chunk(chunk, reading->data, error)))
             return FALSE;
@@ -219,8 +265,11 @@ gboolean region_read(Region *region, const Focus *focus, Link *link, Side side,
 {
     Connection *connection = &link->side[side];
     Reader reader = {region, focus, reading, connection, connection_dialect(connection), side};
+    region->microseconds[side] = 0;
     if (!region->chunk)
         return read_own_chunks(&reader, link, error);
+    if (reading->grid && reading->grid->is_wide && dialect_get(reader.dialect, "grouping"))
+        return read_wide_segments(&reader, error);
     return focus->segments && focus->grid.by_range ? read_ranges(&reader, error)
                                                    : read_chunk(&reader, region->chunk, error);
 }

@@ -10,6 +10,7 @@
 typedef struct {
     gboolean by_range; /* key / size, toward zero; or else spread % size */
     gint64 size;
+    gboolean is_wide; /* ranges of so many rows that each is worth a SELECT of its own */
 } Grid;
 
 typedef struct {
@@ -30,7 +31,7 @@ typedef struct {
     GPtrArray *chunks[SIDES];
     Checkpoint *checkpoint; /* may be NULL */
 
-    gint64 microseconds[SIDES]; /* how long the server took over its latest query */
+    gint64 microseconds[SIDES]; /* how long the server took over the latest chunk or focus */
 } Region;
 
 void region_init(Region *region, const TablePair *pair, const Fingerprint *fingerprint,

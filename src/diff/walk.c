@@ -297,8 +297,8 @@ static gboolean count_bounds(const Walk *walk, Link *link, Chunk *chunk, gboolea
     }
 
     chunk->highest = high[SOURCE] ? integer_of(high[SOURCE]) - 1 : G_MAXINT64;
-    if (find_extent(walk, chunk, &first, &last))
-        chunk->span = MIN((guint64)last - (guint64)first, G_MAXUINT64 - 1) + 1;
+    if (find_extent(walk, chunk, &chunk->first, &last))
+        chunk->span = MIN((guint64)last - (guint64)chunk->first, G_MAXUINT64 - 1) + 1;
     chunk->planned_rows = CLAMP(chunk->span, 1, chunk->planned_rows);
     FOR_EACH_SIDE (side)
         chunk->is_empty[side] = !walk->has_rows[side] || walk->least[side] > chunk->highest ||

@@ -20,6 +20,7 @@ typedef struct {
     /* For a key that is one integer: the keys that it may hold, and those that it seems to. */
     gboolean is_counted;
     gint64 lowest, highest;
+    gint64 first;
     guint64 span;
     gboolean is_empty[SIDES];
 } Chunk;

@@ -172,6 +172,9 @@ CAST(${column} AS BINARY) = $[${?recoded}CAST(CONVERT(${value} USING ${charset})
 --: guard.double = ${guard-real}
 --: guard-long = SHA2(${text}, 256) = '${sha256}'
 
+-- MySQL skips an UPDATE to a document that it calls equal.
+--: json-detour = {}
+
 --: begin = START TRANSACTION
 --: delete-some = DELETE FROM ${table} WHERE ${where} LIMIT ${copies}
 

@@ -58,6 +58,7 @@ SELECT n.nspname, c.relname, pg_table_is_visible(c.oid)::int,
             WHEN c.relispartition THEN 'partition' ELSE 'table' END,
        concat_ws(' ',
            CASE WHEN c.relkind = 'r' AND c.relhassubclass THEN 'inherited' END,
+           CASE WHEN c.relhasrules THEN 'ruled' END,
            (SELECT 'identity-always' FROM pg_attribute
             WHERE attrelid = c.oid AND attidentity = 'a' LIMIT 1)),
        c.reltuples::int8
@@ -241,6 +242,10 @@ DELETE FROM ${relation} WHERE (tableoid, ctid) IN (SELECT tableoid, ctid FROM ${
 --: insert
 INSERT INTO ${table} (${columns})$[${?identity-always} OVERRIDING SYSTEM VALUE$] VALUES
 ${rows}
+
+-- COPY passes rules by.
+--: load = COPY ${table} (${columns}) FROM STDIN
+--: loadable = $[${!ruled}yes$]
 
 -- Scripts. A count that is not the expected one is cast to an integer that it cannot be.
 

@@ -4,6 +4,10 @@
 #include "report/message.h"
 #include "run/run.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 static Status print(const char *text, GError **error)
 {
     g_autoptr(GString) pending = g_string_new(text);
@@ -30,6 +34,11 @@ static Status dispatch(int count, char **words, GError **error)
 
 int main(int count, char **words)
 {
+#ifdef M_MMAP_THRESHOLD
+    /* Left alone, glibc raises this as it goes, and each thread then keeps its largest buffers. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
+#endif
     g_autoptr(GError) error = NULL;
     Status status = dispatch(count, words, &error);
     if (error)

@@ -12,7 +12,8 @@ typedef struct {
     gboolean several; /* it may be several statements; only writable sessions are asked */
     RowFunc on_row;   /* may be NULL */
     gpointer data;
-    GArray *affected; /* if not NULL, gets a guint64 for each statement that succeeds */
+    const GString *lines; /* what the dialect's "load" statement reads */
+    GArray *affected;     /* if not NULL, gets a guint64 for each statement that succeeds */
 } Request;
 
 struct Driver {

@@ -7,7 +7,8 @@
 #include <string.h>
 
 enum {
-    BYTEA_OID = 17
+    BYTEA_OID = 17,
+    COPY_PIECE_BYTES = 32 << 10 /* the server works on one while the next is sent */
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
@@ -130,6 +131,15 @@ static gboolean take_result(PGresult *result, const Request *request, GArray *ce
     return deliver_rows(result, request, cells, error);
 }
 
+/* If this fails, the next result says why. */
+static void send_lines(PGconn *session, const GString *lines)
+{
+    int sent = 1;
+    for (gsize at = 0; lines && sent == 1 && at < lines->len; at += COPY_PIECE_BYTES)
+        sent = PQputCopyData(session, lines->str + at, (int)MIN(lines->len - at, COPY_PIECE_BYTES));
+    PQputCopyEnd(session, lines && sent == 1 ? NULL : "the rows could not be sent");
+}
+
 static gboolean postgresql_run(gpointer session, const Request *request, GError **error)
 {
     /* The extended protocol takes one statement only, so a filter cannot smuggle in another. */
@@ -146,8 +156,14 @@ static gboolean postgresql_run(gpointer session, const Request *request, GError 
         g_autoptr(PGresult) result = PQgetResult(session);
         if (!result)
             break;
-        if (!failure)
-            take_result(result, request, cells, &failure);
+        if (PQresultStatus(result) != PGRES_COPY_IN) {
+            if (!failure)
+                take_result(result, request, cells, &failure);
+        } else if (PQstatus(session) == CONNECTION_OK) {
+            send_lines(session, request->lines);
+        } else {
+            break;
+        }
     }
     if (PQstatus(session) != CONNECTION_OK) {
         if (!failure)

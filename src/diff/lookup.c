@@ -11,19 +11,57 @@ enum {
 typedef struct {
     const Lookup *lookup;
     Side side;
-    GHashTable *wanted; /* identity -> the address of its entry in lookup->keys */
-    GString *identity;
+    guint first, end;
+    guint likeliest; /* rows tend to come in the order of the keys */
+    GHashTable
+        *wanted; /* identity -> the address of its entry in lookup->keys; NULL until needed */
 } Batch;
+
+static void batch_release(Batch *batch)
+{
+    g_clear_pointer(&batch->wanted, g_hash_table_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Batch, batch_release)
+
+static gboolean has_likeliest_key(const Batch *batch, const Value *cells)
+{
+    const Value *key = batch->likeliest < batch->end ? batch->lookup->keys[batch->likeliest] : NULL;
+    for (guint i = 0; key && i < batch->lookup->pair->key_count; i++)
+        if (!value_identical(&key[i], &cells[i]))
+            return FALSE;
+    return key != NULL;
+}
+
+static GHashTable *index_keys(const Batch *batch)
+{
+    const Lookup *lookup = batch->lookup;
+    GHashTable *wanted = identity_table_new(NULL);
+    for (guint i = batch->first; i < batch->end; i++) {
+        if (!lookup->keys[i])
+            continue;
+        GString *identity = g_string_new(NULL);
+        table_pair_identify(lookup->pair, batch->side, lookup->keys[i], identity);
+        g_hash_table_insert(wanted, identity, (gpointer)&lookup->keys[i]);
+    }
+    return wanted;
+}
 
 static gboolean take_row(Value *cells, guint count, gpointer data, GError **error)
 {
-    const Batch *batch = data;
+    Batch *batch = data;
     const Lookup *lookup = batch->lookup;
     clause_type_cells(lookup->pair, batch->side, cells, count);
-    table_pair_identify(lookup->pair, batch->side, cells, batch->identity);
-    const Value *const *key = g_hash_table_lookup(batch->wanted, batch->identity);
-    return !key ||
-           lookup->on_row((guint)(key - lookup->keys), batch->identity, cells, lookup->data, error);
+    if (!has_likeliest_key(batch, cells)) {
+        g_autoptr(GString) identity = g_string_new(NULL);
+        table_pair_identify(lookup->pair, batch->side, cells, identity);
+        if (!batch->wanted)
+            batch->wanted = index_keys(batch);
+        const Value *const *key = g_hash_table_lookup(batch->wanted, identity);
+        if (!key)
+            return TRUE;
+        batch->likeliest = (guint)(key - lookup->keys);
+    }
+    return lookup->on_row(batch->likeliest++, cells, lookup->data, error);
 }
 
 static gsize key_bytes(const TablePair *pair, const Value *key)
@@ -40,7 +78,7 @@ static gboolean run_batch(const Lookup *lookup, Connection *connection, guint *n
     const TablePair *pair = lookup->pair;
     const Dialect *dialect = connection_dialect(connection);
     Side side = connection->server->side;
-    g_autoptr(GHashTable) wanted = identity_table_new(NULL);
+    guint first = *next;
     g_autoptr(GPtrArray) keys = g_ptr_array_new();
     for (gsize bytes = 0; *next < lookup->count && keys->len < clause_keys_at_once(pair, side) &&
                           bytes < KEY_BYTES_AT_ONCE;
@@ -48,9 +86,6 @@ static gboolean run_batch(const Lookup *lookup, Connection *connection, guint *n
         const Value *key = lookup->keys[*next];
         if (!key)
             continue;
-        GString *identity = g_string_new(NULL);
-        table_pair_identify(pair, side, key, identity);
-        g_hash_table_insert(wanted, identity, (gpointer)&lookup->keys[*next]);
         g_ptr_array_add(keys, (gpointer)key);
         bytes += key_bytes(pair, key);
     }
@@ -64,9 +99,8 @@ static gboolean run_batch(const Lookup *lookup, Connection *connection, guint *n
     g_autofree char *sql =
         dialect_expand(dialect, "select", ABOUT_TABLE(pair->side[side]), "list", list, "where",
                        where->str, "locking", dialect_flag(lookup->locking), NULL);
-    g_autoptr(GString) identity = g_string_new(NULL);
-    return connection_query(connection, sql, take_row, &(Batch){lookup, side, wanted, identity},
-                            error);
+    g_auto(Batch) batch = {lookup, side, first, *next, first, NULL};
+    return connection_query(connection, sql, take_row, &batch, error);
 }
 
 gboolean lookup_run(const Lookup *lookup, Connection *connection, GError **error)

@@ -5,8 +5,7 @@
 #include "model/pair.h"
 
 /* Takes a whole row whose key is exactly `keys[index]`. */
-typedef gboolean (*LookupFunc)(guint index, const GString *identity, const Value *cells,
-                               gpointer data, GError **error);
+typedef gboolean (*LookupFunc)(guint index, const Value *cells, gpointer data, GError **error);
 
 typedef struct {
     const TablePair *pair;

@@ -51,6 +51,7 @@ guint64 suspects_count(const Suspects *suspects)
 
 /* One side's part in a batch. */
 typedef struct {
+    const TablePair *pair;
     Side side;
     Join *join;
     const Value *keys[BATCH_KEYS];
@@ -72,6 +73,7 @@ static Batch *batch_new(const TablePair *pair)
     batch->rows = g_ptr_array_new_with_free_func(row_free);
     join_init(&batch->join, pair->column_count);
     FOR_EACH_SIDE (side) {
+        batch->inquiries[side].pair = pair;
         batch->inquiries[side].side = side;
         batch->inquiries[side].join = &batch->join;
     }
@@ -130,10 +132,11 @@ static gboolean batch_fill(Batch *batch, Suspects *suspects, GString *identity, 
     return TRUE;
 }
 
-static gboolean take_row(guint index, const GString *identity, const Value *cells, gpointer data,
-                         GError **error)
+static gboolean take_row(guint index, const Value *cells, gpointer data, GError **error)
 {
     Inquiry *inquiry = data;
+    g_autoptr(GString) identity = g_string_new(NULL);
+    table_pair_identify(inquiry->pair, inquiry->side, cells, identity);
     inquiry->awaited[index] = FALSE;
     return join_add(inquiry->join, inquiry->side, identity, cells, error);
 }

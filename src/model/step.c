@@ -47,3 +47,14 @@ gboolean step_writes(const Step *step, guint position)
     return !step->before ||
            !value_identical(&step->before->cells[position], &step->after->cells[position]);
 }
+
+gboolean step_writes_alike(const Step *a, const Step *b)
+{
+    const TablePair *pair = a->change->pair;
+    if (pair != b->change->pair)
+        return FALSE;
+    for (guint i = 0; i < pair->column_count; i++)
+        if (step_writes(a, i) != step_writes(b, i))
+            return FALSE;
+    return TRUE;
+}

@@ -43,3 +43,6 @@ static inline const Step *step_group_first(const StepGroup *group)
 
 /* Whether a statement may name the column at `position` as one that the step writes. */
 gboolean step_writes(const Step *step, guint position);
+
+/* Whether two steps write the same columns of the same table. */
+gboolean step_writes_alike(const Step *a, const Step *b);

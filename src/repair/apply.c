@@ -3,6 +3,7 @@
 #include "model/error.h"
 #include "repair/census.h"
 #include "repair/execute.h"
+#include "repair/feed.h"
 #include "repair/sequences.h"
 #include "repair/triggers.h"
 #include "repair/undo.h"
@@ -218,9 +219,10 @@ static gboolean apply_chunk(const Applier *applier, Plan *plan, const GPtrArray 
 
 gboolean apply_plan(const Applier *applier, Plan *plan, GError **error)
 {
+    g_auto(Feed) feed = {.plan = plan, .rows = applier->repair->chunk_rows};
     for (;;) {
         g_autoptr(GPtrArray) chunk = NULL;
-        if (!plan_next_chunk(plan, applier->repair->chunk_rows, &chunk, error))
+        if (!feed_next(&feed, &chunk, error))
             return FALSE;
         if (!chunk)
             return TRUE;

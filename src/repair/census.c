@@ -143,8 +143,8 @@ static void add_to_balance(Entry *entry, const Value *cells, guint count, gint64
     balance->gained += gained;
 }
 
-static gboolean count_row(guint index, G_GNUC_UNUSED const GString *identity, const Value *cells,
-                          gpointer data, G_GNUC_UNUSED GError **error)
+static gboolean count_row(guint index, const Value *cells, gpointer data,
+                          G_GNUC_UNUSED GError **error)
 {
     const Counter *counter = data;
     Entry *entry = counter->roll->entries->pdata[index];

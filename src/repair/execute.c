@@ -1,6 +1,7 @@
 #include "repair/execute.h"
 
 #include "model/error.h"
+#include "sql/load.h"
 #include "sql/statement.h"
 
 enum {
@@ -13,15 +14,19 @@ typedef struct {
     GArray *statements; /* Statement, without its text */
 } Batch;
 
+static gboolean name_table(const Change *change, GError **error)
+{
+    return error_prefix(error, "cannot insert rows into \"%s\"", change->pair->side[TARGET]->label);
+}
+
 static gboolean name_row(const Statement *statement, GError **error)
 {
     const Change *change = statement->change;
-    const char *table = change->pair->side[TARGET]->label;
     if (statement->rows > change->copies)
-        return error_prefix(error, "cannot insert rows into \"%s\"", table);
+        return name_table(change, error);
     g_autofree char *key = change_describe_key(change);
     return error_prefix(error, "cannot %s a row of \"%s\" (%s)", change_kind_name(change->kind),
-                        table, key);
+                        change->pair->side[TARGET]->label, key);
 }
 
 static gboolean batch_send(Batch *batch, GError **error)
@@ -70,8 +75,8 @@ static gboolean batch_add(const Statement *statement, gpointer data, GError **er
     return TRUE;
 }
 
-gboolean execute_groups(Connection *target, const GPtrArray *groups, gboolean singly,
-                        GError **error)
+static gboolean send_statements(Connection *target, const GPtrArray *groups, gboolean singly,
+                                GError **error)
 {
     g_autoptr(GString) sql = g_string_new(NULL);
     g_autoptr(GArray) statements = g_array_new(FALSE, FALSE, sizeof(Statement));
@@ -79,4 +84,27 @@ gboolean execute_groups(Connection *target, const GPtrArray *groups, gboolean si
     g_autoptr(StatementWriter) writer =
         statement_writer_new(connection_dialect(target), singly ? 1 : G_MAXUINT, batch_add, &batch);
     return statement_writer_add_groups(writer, groups, error) && batch_send(&batch, error);
+}
+
+static gboolean send_load(Connection *target, const GPtrArray *groups, guint count, GError **error)
+{
+    g_autoptr(GString) sql = g_string_new(NULL);
+    g_autoptr(GString) lines = g_string_new(NULL);
+    load_render(connection_dialect(target), groups, count, sql, lines);
+    const Change *change = step_group_first(groups->pdata[groups->len - 1])->change;
+    return connection_run(target, &(Request){.sql = sql->str, .several = TRUE, .lines = lines},
+                          error) ||
+           name_table(change, error);
+}
+
+/* Inserts come last in the natural order, so one load at the end takes nearly all of them. */
+gboolean execute_groups(Connection *target, const GPtrArray *groups, gboolean singly,
+                        GError **error)
+{
+    guint loaded = singly ? 0 : load_count_groups(connection_dialect(target), groups);
+    g_autoptr(GPtrArray) stated = g_ptr_array_sized_new(groups->len - loaded);
+    for (guint i = 0; i < groups->len - loaded; i++)
+        g_ptr_array_add(stated, groups->pdata[i]);
+    return send_statements(target, stated, singly, error) &&
+           (loaded == 0 || send_load(target, groups, loaded, error));
 }

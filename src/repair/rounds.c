@@ -4,7 +4,8 @@
 #include "repair/guard.h"
 
 enum {
-    MOST_ROUNDS = 5
+    MOST_ROUNDS = 5,
+    FEWEST_FOR_RESCAN = 10000
 };
 
 typedef struct {
@@ -79,12 +80,20 @@ static gboolean look_at_table(Rounds *rounds, Outcome *outcome, Tally *found, GE
     return searched;
 }
 
+/* Fetching a row costs about as much as digesting four. */
+static gboolean is_cheaper_to_rescan(const Tally *tally)
+{
+    guint64 changes = tally_total(tally) - tally_left_out(tally);
+    return changes >= FEWEST_FOR_RESCAN &&
+           changes > MAX(tally->rows[SOURCE], tally->rows[TARGET]) / 4;
+}
+
 /* A table that --limit has cut short is known to differ, and more changes are not wanted. */
 static gboolean look_at_everything(Rounds *rounds, Outcome *outcome, Tally *found, GError **error)
 {
     if (outcome->tally.partial)
         return TRUE;
-    if (outcome->in_doubt)
+    if (outcome->in_doubt || is_cheaper_to_rescan(&outcome->tally))
         return look_at_table(rounds, outcome, found, error);
     return tally_total(&outcome->tally) == 0 ||
            look_at(rounds, outcome, rounds->first, found, error);

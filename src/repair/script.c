@@ -3,6 +3,7 @@
 #include "config.h"
 #include "db/interrupt.h"
 #include "repair/backup.h"
+#include "repair/feed.h"
 #include "repair/scribe.h"
 #include "repair/sequences.h"
 #include "repair/triggers.h"
@@ -80,9 +81,10 @@ static gboolean write_chunk(Scribe *scribe, const Repair *repair, const GPtrArra
 
 static gboolean write_chunks(Scribe *scribe, const Repair *repair, Plan *plan, GError **error)
 {
+    g_auto(Feed) feed = {.plan = plan, .rows = repair->chunk_rows};
     for (;;) {
         g_autoptr(GPtrArray) chunk = NULL;
-        if (!interrupt_check(error) || !plan_next_chunk(plan, repair->chunk_rows, &chunk, error))
+        if (!interrupt_check(error) || !feed_next(&feed, &chunk, error))
             return FALSE;
         if (!chunk)
             return TRUE;

@@ -41,6 +41,17 @@ char *clause_select_list(const Dialect *dialect, const TablePair *pair, Side sid
     return g_string_free(list, FALSE);
 }
 
+char *clause_written_names(const Dialect *dialect, const Step *step)
+{
+    const TablePair *pair = step->change->pair;
+    GString *names = g_string_new(NULL);
+    for (guint i = 0; i < pair->column_count; i++)
+        if (step_writes(step, pair->layout[i]))
+            dialect_append_name(dialect, g_string_append(names, names->len > 0 ? ", " : ""),
+                                pair->columns[pair->layout[i]].side[TARGET]->name);
+    return g_string_free(names, FALSE);
+}
+
 void clause_type_cell(const Column *column, Value *cell)
 {
     static const ValueType types[FAMILY_OTHER + 1] = {

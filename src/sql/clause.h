@@ -1,7 +1,7 @@
 /* Select lists and conditions over one side of a pair of tables. */
 #pragma once
 
-#include "model/pair.h"
+#include "model/step.h"
 #include "sql/dialect.h"
 
 /* Appends " AND " unless `conditions` is empty, and returns it. */
@@ -13,7 +13,10 @@ void clause_add_filter(GString *conditions, const char *filter);
 /* The expressions that read the first `count` columns exactly. */
 char *clause_select_list(const Dialect *dialect, const TablePair *pair, Side side, guint count);
 
-/* Gives cells that were read through those expressions their types. Drivers whose engine has
+/* The names of the target's columns that a step writes, in the source table's order. */
+char *clause_written_names(const Dialect *dialect, const Step *step);
+
+/* Gives cells that were read through a select list their types. Drivers whose engine has
  * typed columns deliver all values as text. */
 void clause_type_cell(const Column *column, Value *cell);
 void clause_type_cells(const TablePair *pair, Side side, Value *cells, guint count);

@@ -2,6 +2,7 @@
 
 #include "model/error.h"
 #include "sql/clause.h"
+#include "sql/detour.h"
 #include "sql/literal.h"
 
 #include <string.h>
@@ -68,7 +69,21 @@ static gboolean emit(const StatementWriter *writer, const Statement *statement, 
                             dialect_get(writer->dialect, "statement-limit"));
 }
 
-static gboolean flush_inserts(StatementWriter *writer, GError **error);
+static gboolean flush_inserts(StatementWriter *writer, GError **error)
+{
+    if (writer->row_count == 0)
+        return TRUE;
+
+    const Change *change = writer->first.change;
+    g_autofree char *names = clause_written_names(writer->dialect, &writer->first);
+    g_autoptr(GString) sql = g_string_new(NULL);
+    dialect_append(writer->dialect, sql, "insert", ABOUT_TABLE(change->pair->side[TARGET]),
+                   "columns", names, "rows", writer->rows->str, NULL);
+    Statement statement = {STATEMENT_INSERT, sql, writer->row_count, change};
+    writer->row_count = 0;
+    g_string_truncate(writer->rows, 0);
+    return emit(writer, &statement, error);
+}
 
 static GString *guard_of(const StatementWriter *writer, const TablePair *pair, const Row *row,
                          gboolean key_only)
@@ -143,38 +158,22 @@ static gboolean add_guarded(StatementWriter *writer, const Step *step, GError **
                 error);
 }
 
-static gboolean flush_inserts(StatementWriter *writer, GError **error)
+static gboolean add_guarded_with_detour(StatementWriter *writer, const Step *step, GError **error)
 {
-    if (writer->row_count == 0)
-        return TRUE;
-
-    const Change *change = writer->first.change;
-    const TablePair *pair = change->pair;
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (guint i = 0; i < pair->column_count; i++)
-        if (step_writes(&writer->first, pair->layout[i]))
-            dialect_append_name(writer->dialect, g_string_append(names, names->len > 0 ? ", " : ""),
-                                pair->columns[pair->layout[i]].side[TARGET]->name);
-
-    g_autoptr(GString) sql = g_string_new(NULL);
-    dialect_append(writer->dialect, sql, "insert", ABOUT_TABLE(pair->side[TARGET]), "columns",
-                   names->str, "rows", writer->rows->str, NULL);
-    Statement statement = {STATEMENT_INSERT, sql, writer->row_count, change};
-    writer->row_count = 0;
-    g_string_truncate(writer->rows, 0);
-    return emit(writer, &statement, error);
+    g_autoptr(Row) detour = detour_for(writer->dialect, step);
+    if (!detour)
+        return add_guarded(writer, step, error);
+    Step there = *step;
+    Step onward = *step;
+    there.after = onward.before = detour;
+    return add_guarded(writer, &there, error) && add_guarded(writer, &onward, error);
 }
 
 static gboolean can_join(const StatementWriter *writer, const Step *step)
 {
-    const TablePair *pair = step->change->pair;
-    if (pair != writer->first.change->pair || writer->row_count >= writer->rows_per_insert ||
-        writer->rows->len + writer->row->len > MIN(INSERT_BYTES, writer->size_limit / 2))
-        return FALSE;
-    for (guint i = 0; i < pair->column_count; i++)
-        if (step_writes(step, i) != step_writes(&writer->first, i))
-            return FALSE;
-    return TRUE;
+    return writer->row_count < writer->rows_per_insert &&
+           writer->rows->len + writer->row->len <= MIN(INSERT_BYTES, writer->size_limit / 2) &&
+           step_writes_alike(step, &writer->first);
 }
 
 static gboolean add_insert(StatementWriter *writer, const Step *step, GError **error)
@@ -225,7 +224,7 @@ static gboolean add_step(StatementWriter *writer, const Step *step, GError **err
     if (step->kind == CHANGE_INSERT)
         return add_count(writer, step, error) && add_insert(writer, step, error);
     return flush_inserts(writer, error) && add_count(writer, step, error) &&
-           add_guarded(writer, step, error);
+           add_guarded_with_detour(writer, step, error);
 }
 
 gboolean statement_writer_add_groups(StatementWriter *writer, const GPtrArray *groups,

@@ -105,7 +105,7 @@ def test_kill_at_random_moments(pair):
         whole = run.finish().expect(0)
     recover(pair, whole)
     queries = whole.stderr.count("target: ")
-    first_write = re.search("DELETE FROM|INSERT INTO|UPDATE .* SET", whole.stderr).start()
+    first_write = re.search("DELETE FROM|INSERT INTO|COPY |UPDATE .* SET", whole.stderr).start()
     writing = whole.stderr.count("target: ", 0, first_write)
 
     halfway = 0
@@ -182,7 +182,7 @@ def test_signal_rolls_back_the_open_chunk(pair, number):
     pair.create(ID_AND_TEXT, rows, [(key, "old") for key in range(25)])
     pair.target.execute(*ENDLESS_TRIGGER[pair.target.engine])
     with Background(pair, "apply", "--chunk-size", 10, "--triggers", "fire") as run:
-        run.read_log_until("INSERT INTO")
+        run.read_log_until("COPY " if pair.target.engine == "postgresql" else "INSERT INTO")
         summary = interrupt_sleepers(run, number, pair.target).tables["t"]
     left = pair.target.query("SELECT * FROM t ORDER BY id")
     assert summary["verdict"] == "failed"

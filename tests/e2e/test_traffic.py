@@ -81,3 +81,27 @@ def test_tiny_tables_share_catalog_reads(pair):
     assert len(result.expect(1).tables) == tables
     assert [row["table"] for row in result.rows] == ["t123"]
     assert exchanges < 4 * tables
+
+
+@on(*SERVERS)
+def test_long_equal_stretch_is_followed_by_wide_segments(pair):
+    """They lie on both sides of zero, and must count every row once."""
+    pair.create("k BIGINT PRIMARY KEY, n INTEGER")
+    for side in pair.sides:
+        numbers = NUMBERS[side.engine].replace(str(ROWS), "100000")
+        side.execute(f"INSERT INTO t SELECT CAST(seq AS DECIMAL(9)) - 88000, 0 FROM {numbers}")
+    pair.target.execute("UPDATE t SET n = 1 WHERE k > -12000")
+    result = pair.diff("--jobs", 1, "--summary", "-vv").expect(1)
+    assert "HAVING" in result.stderr
+    summary = result.tables["t"]
+    assert (summary["source_rows"], summary["updates"]) == (100_000, 24_000)
+
+
+@on("postgresql-mariadb")
+def test_filled_table_is_verified_by_checksums(pair):
+    fill(pair, "BIGINT PRIMARY KEY", "seq")
+    pair.target.execute("DELETE FROM t WHERE k > 15000")
+    with Proxy(pair.target.server) as target:
+        pair.apply("--summary", target=pair.target.url(port=target.port)).expect(0)
+    pair.assert_equal()
+    assert target.bytes_received < 1.6 * 15_000 * ROW_BYTES  # read back once, not twice

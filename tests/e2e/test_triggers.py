@@ -104,6 +104,15 @@ def test_partitions_rules_and_the_states_of_triggers(pair):
     assert fired(pair) == 0 and pair.target.query(states) == before
 
 
+@on("postgresql")
+def test_rule_acts_on_inserts_when_triggers_fire(pair):
+    pair.create(ID_AND_TEXT, [(1, "absent")])
+    pair.target.execute("CREATE TABLE log (n INTEGER)",
+                        f"CREATE RULE also AS ON INSERT TO t DO ALSO {NOTE}")
+    pair.apply("--triggers", "fire").expect(0)
+    assert fired(pair) == 1
+
+
 def test_trigger_that_is_redefined_meanwhile_keeps_its_new_text(pair):
     pair.plant_one_of_each("a")
     pair.plant_one_of_each("t")

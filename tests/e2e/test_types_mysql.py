@@ -1,7 +1,8 @@
 """Every type of MySQL and MariaDB compares and round-trips exactly."""
 
+from support.changes import update
 from support.database import Sql
-from support.matrix import ORACLE, cases
+from support.matrix import ORACLE, cases, on
 
 MYSQL = ["mariadb", *ORACLE]
 
@@ -86,3 +87,11 @@ MARIADB_ONLY = {
 def test_built_in_types(pair, case):
     pair.assert_converges([change for declared, values in case[0].items()
                            for change in pair.plant_values(declared, declared, values)])
+
+
+@on(*ORACLE)
+def test_json_that_the_server_calls_equal_is_respelled(pair):
+    spellings = [("[1]", "[1.0]"), ('{"a": 100.0}', '{"a": 100}'), ("-0.0", "0.0"), ("0", "-0.0")]
+    pair.create("id INT PRIMARY KEY, v JSON",
+                *([(key, both[side]) for key, both in enumerate(spellings)] for side in (0, 1)))
+    pair.assert_converges([update(key, "v") for key in range(len(spellings))])

@@ -1,0 +1,78 @@
+#include "sql/load.h"
+
+#include "model/text.h"
+#include "sql/clause.h"
+
+#include <string.h>
+
+static gboolean is_plain_insert(const StepGroup *group)
+{
+    const Step *step = step_group_first(group);
+    return group->steps->len == 1 && step->kind == CHANGE_INSERT && !step->deferred;
+}
+
+guint load_count_groups(const Dialect *dialect, const GPtrArray *groups)
+{
+    if (groups->len == 0 || !dialect_get(dialect, "load"))
+        return 0;
+    const Step *last = step_group_first(groups->pdata[groups->len - 1]);
+    guint count = 0;
+    for (; count < groups->len; count++) {
+        const StepGroup *group = groups->pdata[groups->len - 1 - count];
+        if (!is_plain_insert(group) || !step_writes_alike(step_group_first(group), last))
+            break;
+    }
+    g_autofree char *allowed =
+        dialect_expand(dialect, "loadable", ABOUT_TABLE(last->change->pair->side[TARGET]), NULL);
+    return *allowed ? count : 0;
+}
+
+static void append_field(const Value *value, GString *out)
+{
+    static const char specials[] = "\\\t\n\r";
+    static const char letters[] = "\\tnr";
+    if (!value_is_set(value)) {
+        g_string_append(out, "\\N");
+    } else if (value->type == VALUE_BLOB) {
+        text_append_hex(g_string_append(out, "\\\\x"), value->data, value->length);
+    } else {
+        /* A NUL goes as it is, for the server to refuse. */
+        for (const char *at = value->data, *end = at + value->length; at < end; at++) {
+            gsize plain = strcspn(at, specials);
+            g_string_append_len(out, at, (gssize)plain);
+            at += plain;
+            if (*at)
+                g_string_append_c(g_string_append_c(out, '\\'),
+                                  letters[strchr(specials, *at) - specials]);
+            else if (at < end)
+                g_string_append_c(out, '\0');
+        }
+    }
+}
+
+static void append_line(const Step *step, GString *out)
+{
+    const TablePair *pair = step->change->pair;
+    for (guint i = 0, fields = 0; i < pair->column_count; i++) {
+        if (!step_writes(step, pair->layout[i]))
+            continue;
+        if (fields++ > 0)
+            g_string_append_c(out, '\t');
+        append_field(&step->after->cells[pair->layout[i]], out);
+    }
+    g_string_append_c(out, '\n');
+}
+
+void load_render(const Dialect *dialect, const GPtrArray *groups, guint count, GString *sql,
+                 GString *lines)
+{
+    const Step *last = step_group_first(groups->pdata[groups->len - 1]);
+    g_autofree char *names = clause_written_names(dialect, last);
+    dialect_append(dialect, sql, "load", ABOUT_TABLE(last->change->pair->side[TARGET]), "columns",
+                   names, NULL);
+    for (guint g = groups->len - count; g < groups->len; g++) {
+        const Step *step = step_group_first(groups->pdata[g]);
+        for (guint64 copy = 0; copy < step->change->copies; copy++)
+            append_line(step, lines);
+    }
+}

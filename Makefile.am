@@ -1,7 +1,7 @@
 AM_CPPFLAGS = -I$(srcdir)/src -D_DEFAULT_SOURCE -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 \
 	$(DEPENDENCIES_CFLAGS) $(MYSQL_CFLAGS)
 AM_CFLAGS = -std=c11 -Wall -Wextra
-LDADD = libtablemend.a $(DEPENDENCIES_LIBS) $(MYSQL_LIBS)
+LDADD = libtablemend.a $(DEPENDENCIES_LIBS) $(MYSQL_LIBS) -lm
 
 bin_PROGRAMS = tablemend
 dist_man_MANS = man/tablemend.1

@@ -10,7 +10,6 @@ AC_PROG_CC
 AC_PROG_AWK
 AM_PROG_AR
 AC_PROG_RANLIB
-AC_SEARCH_LIBS([sqrt], [m])
 
 PKG_CHECK_MODULES([DEPENDENCIES], [glib-2.0 >= 2.68 sqlite3 >= 3.37 libpq libpcre2-8 >= 10.34
                                    libcrypto >= 3 jansson libxxhash >= 0.8])

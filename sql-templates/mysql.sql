@@ -11,7 +11,8 @@
 -- Sessions
 
 --: facts
-SELECT CONCAT('statement-limit=', @@max_allowed_packet), CONCAT('implied-schema=', DATABASE()) LIMIT 1
+SELECT CONCAT('statement-limit=', @@max_allowed_packet), CONCAT('implied-schema=', DATABASE()),
+       ${log-fact} LIMIT 1
 
 -- The mode is strict, yet admits the zero dates and zero ids that a source may hold.
 --: session
@@ -183,7 +184,8 @@ CAST(${column} AS BINARY) = $[${?recoded}CAST(CONVERT(${value} USING ${charset})
 --: script-client = mysql DATABASE < FILE
 --: script-start
 /*!\C utf8mb4 */;
-${session};
+${session};$[${?is-replica}
+SET sql_log_bin = 0;$]
 
 --: script-guarded
 ${statement};

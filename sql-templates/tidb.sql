@@ -37,6 +37,9 @@ WHERE age = 1 ORDER BY ticdc_cluster_id, changefeed
 --: syncpoints-remedy
 set enable-sync-point in the changefeed, and grant SELECT on tidb_cdc.syncpoint_v1
 
+-- It is nobody's replica as MySQL knows them.
+--: replica-channels =
+
 -- The guards. It has one storage engine and no triggers, and lists only global grants.
 
 --: survey-storage =

@@ -227,6 +227,12 @@ const Option options[] = {
      ALL, INTO(read_text, checkpoint_path)},
 
     HEADING("Live data"),
+    {"replica", 0, NULL, "TARGET replicates from SOURCE",
+     ALL, INTO(read_flag, is_replica)},
+    {"wait", 0, "SECONDS", "the longest wait for the replica (default 60)",
+     ALL, INTO(read_number, replica_options.wait), .least = 1, .most = 1000000},
+    {"max-lag", 0, "SECONDS", "pause while the replica is further behind",
+     ALL, INTO(read_number, replica_options.max_lag), .least = 1, .most = 1000000},
     {"source-snapshot", 0, "now|NAME", "read the source as it was at one moment",
      ALL, INTO(read_text, snapshots[SOURCE])},
     {"target-snapshot", 0, "now|NAME", "read the target as it was at one moment",

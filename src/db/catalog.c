@@ -274,3 +274,17 @@ gboolean catalog_describe(Connection *connection, const GPtrArray *tables, GErro
         drop_expression_indexes(tables->pdata[i]);
     return TRUE;
 }
+
+static void note_storage(Table *table, const Value *cells, gpointer storages)
+{
+    g_hash_table_insert(storages, table, g_strdup(cells[0].data));
+}
+
+GHashTable *catalog_read_storages(Connection *connection, const GPtrArray *tables, GError **error)
+{
+    g_autoptr(GHashTable) storages = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    if (dialect_get(connection_dialect(connection), "survey-storage") &&
+        !catalog_ask(connection, "survey-storage", tables, note_storage, storages, error))
+        return NULL;
+    return g_steal_pointer(&storages);
+}

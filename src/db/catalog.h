@@ -29,3 +29,6 @@ gboolean catalog_describe(Connection *connection, const GPtrArray *tables, GErro
 typedef void (*CatalogRowFunc)(Table *table, const Value *cells, gpointer data);
 gboolean catalog_ask(Connection *connection, const char *template, const GPtrArray *tables,
                      CatalogRowFunc on_row, gpointer data, GError **error);
+
+/* Maps those of the Tables that have no transactions to the name of their storage engine. */
+GHashTable *catalog_read_storages(Connection *connection, const GPtrArray *tables, GError **error);

@@ -1,6 +1,7 @@
 #include "db/connection.h"
 
 #include "db/interrupt.h"
+#include "db/replica.h"
 #include "db/snapshot.h"
 #include "model/error.h"
 
@@ -47,6 +48,8 @@ gboolean connection_run(Connection *connection, const Request *request, GError *
         return error_set(error, ERROR_CONNECTION, "the connection was lost");
     if (!connection->rests_on_request)
         connection_rest(connection);
+    if (!connection->rests_on_request && server->pacer && !replica_pace(server->pacer, error))
+        return FALSE;
     g_debug("%s: %.*s", side_name(server->side), LOGGED_BYTES, request->sql);
 
     g_autoptr(GError) failure = NULL;
@@ -89,7 +92,7 @@ gboolean connection_query_row(Connection *connection, const char *sql, Row **row
     return FALSE;
 }
 
-static gboolean keep_row(Value *cells, guint count, gpointer rows, G_GNUC_UNUSED GError **error)
+gboolean connection_keep_row(Value *cells, guint count, gpointer rows, G_GNUC_UNUSED GError **error)
 {
     g_ptr_array_add(rows, row_new(cells, count));
     return TRUE;
@@ -98,7 +101,9 @@ static gboolean keep_row(Value *cells, guint count, gpointer rows, G_GNUC_UNUSED
 GPtrArray *connection_query_rows(Connection *connection, const char *sql, GError **error)
 {
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(row_free);
-    return connection_query(connection, sql, keep_row, rows, error) ? g_steal_pointer(&rows) : NULL;
+    return connection_query(connection, sql, connection_keep_row, rows, error)
+               ? g_steal_pointer(&rows)
+               : NULL;
 }
 
 gboolean connection_run_each(Connection *connection, const char *statements, GError **error)
@@ -148,6 +153,23 @@ static gboolean learn_dialect(Connection *connection, GError **error)
     return TRUE;
 }
 
+static gboolean set_up_session(Connection *connection, GError **error)
+{
+    const Dialect *dialect = connection_dialect(connection);
+    if (!connection->writable)
+        return connection_execute(connection, "session-read", error);
+    if (!connection_execute(connection, "session-write", error))
+        return FALSE;
+
+    g_autoptr(GError) failure = NULL;
+    if (!dialect_get(dialect, "is-replica") ||
+        connection_execute(connection, "session-replica", &failure))
+        return TRUE;
+    if (error_is(failure, ERROR_DENIED))
+        error_set_hint(&failure, "%s", dialect_get(dialect, "session-replica-grant"));
+    return error_move(error, &failure);
+}
+
 gboolean connection_open(Connection *connection, GError **error)
 {
     Server *server = connection->server;
@@ -164,9 +186,7 @@ gboolean connection_open(Connection *connection, GError **error)
     connection->session =
         server->endpoint->driver->open(server->endpoint, connection->writable, error);
     if (connection->session && (server->dialect || learn_dialect(connection, error)) &&
-        connection_execute(connection, connection->writable ? "session-write" : "session-read",
-                           error) &&
-        (!snapshot || snapshot_enter(connection, error)))
+        set_up_session(connection, error) && (!snapshot || snapshot_enter(connection, error)))
         return TRUE;
     connection_close(connection);
     return error_prefix(error, "cannot open the %s, %s", side_name(server->side),

@@ -5,6 +5,7 @@
 #include "model/comparison.h"
 #include "sql/dialect.h"
 
+typedef struct Replica Replica;
 typedef struct Snapshot Snapshot;
 
 /* One side's database. Its first connection, which must be made alone, learns the dialect. */
@@ -14,6 +15,7 @@ typedef struct {
     Dialect *dialect;
     guint throttle;     /* the percentage of the time that a connection may keep it busy */
     Snapshot *snapshot; /* what its read-only connections see, or NULL for the present */
+    Replica *pacer;     /* whose lag pauses the work; may be NULL */
 } Server;
 
 void server_release(Server *server);
@@ -50,6 +52,9 @@ gboolean connection_query(Connection *connection, const char *sql, RowFunc on_ro
 
 /* Gives the query's first row, or NULL if it has none. */
 gboolean connection_query_row(Connection *connection, const char *sql, Row **row, GError **error);
+
+/* A RowFunc that adds a new Row to a GPtrArray. */
+gboolean connection_keep_row(Value *cells, guint count, gpointer rows, GError **error);
 
 /* Gives all its Rows, which must be few. */
 GPtrArray *connection_query_rows(Connection *connection, const char *sql, GError **error);

@@ -14,6 +14,7 @@ typedef struct {
     gpointer data;
     const GString *lines; /* what the dialect's "load" statement reads */
     GArray *affected;     /* if not NULL, gets a guint64 for each statement that succeeds */
+    GPtrArray *names;     /* if not NULL, gets the columns' names, for a "replica-status" */
 } Request;
 
 struct Driver {

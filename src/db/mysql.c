@@ -14,6 +14,7 @@ enum {
     SERVER_SHUTDOWN = 1053,
     PACKET_TOO_LARGE = 1153,
     LOCK_WAIT_TIMEOUT = 1205,
+    LOCK_NOT_FREE = 3572,
     DEADLOCK = 1213,
     ROW_CHANGED_SINCE_READ = 1020,
     DATA_TRUNCATED = 1265,
@@ -48,6 +49,7 @@ static ErrorCode code_of(MYSQL *session)
     case IDLE_TIMEOUT:
         return ERROR_CONNECTION;
     case LOCK_WAIT_TIMEOUT:
+    case LOCK_NOT_FREE:
     case DEADLOCK:
     case ROW_CHANGED_SINCE_READ:
         return ERROR_CONTENTION;
@@ -196,6 +198,8 @@ static gboolean deliver_rows(MYSQL *session, MYSQL_RES *result, const Request *r
 {
     guint count = mysql_num_fields(result);
     g_autofree Value *cells = g_new(Value, count);
+    for (guint i = 0; request->names && i < count; i++)
+        g_ptr_array_add(request->names, g_strdup(mysql_fetch_field_direct(result, i)->name));
     for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(result));) {
         const unsigned long *lengths = mysql_fetch_lengths(result);
         for (guint i = 0; i < count; i++)

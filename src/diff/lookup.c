@@ -46,11 +46,11 @@ static GHashTable *index_keys(const Batch *batch)
     return wanted;
 }
 
-static gboolean take_row(Value *cells, guint count, gpointer data, GError **error)
+static gboolean take_row(Value *cells, G_GNUC_UNUSED guint count, gpointer data, GError **error)
 {
     Batch *batch = data;
     const Lookup *lookup = batch->lookup;
-    clause_type_cells(lookup->pair, batch->side, cells, count);
+    clause_type_cells(lookup->pair, batch->side, cells, lookup->pair->column_count);
     if (!has_likeliest_key(batch, cells)) {
         g_autoptr(GString) identity = g_string_new(NULL);
         table_pair_identify(lookup->pair, batch->side, cells, identity);
@@ -73,7 +73,8 @@ static gsize key_bytes(const TablePair *pair, const Value *key)
 }
 
 /* Looks up as many keys from `*next` on as one query takes. */
-static gboolean run_batch(const Lookup *lookup, Connection *connection, guint *next, GError **error)
+static gboolean run_batch(const Lookup *lookup, const char *template, Connection *connection,
+                          guint *next, GError **error)
 {
     const TablePair *pair = lookup->pair;
     const Dialect *dialect = connection_dialect(connection);
@@ -97,16 +98,22 @@ static gboolean run_batch(const Lookup *lookup, Connection *connection, guint *n
     clause_add_filter(where, pair->scope[side]);
     g_autofree char *list = clause_select_list(dialect, pair, side, pair->column_count);
     g_autofree char *sql =
-        dialect_expand(dialect, "select", ABOUT_TABLE(pair->side[side]), "list", list, "where",
+        dialect_expand(dialect, template, ABOUT_TABLE(pair->side[side]), "list", list, "where",
                        where->str, "locking", dialect_flag(lookup->locking), NULL);
     g_auto(Batch) batch = {lookup, side, first, *next, first, NULL};
     return connection_query(connection, sql, take_row, &batch, error);
 }
 
-gboolean lookup_run(const Lookup *lookup, Connection *connection, GError **error)
+gboolean lookup_run_as(const Lookup *lookup, const char *template, Connection *connection,
+                       GError **error)
 {
     for (guint next = 0; next < lookup->count;)
-        if (!run_batch(lookup, connection, &next, error))
+        if (!run_batch(lookup, template, connection, &next, error))
             return FALSE;
     return TRUE;
+}
+
+gboolean lookup_run(const Lookup *lookup, Connection *connection, GError **error)
+{
+    return lookup_run_as(lookup, "select", connection, error);
 }

@@ -17,3 +17,7 @@ typedef struct {
 } Lookup;
 
 gboolean lookup_run(const Lookup *lookup, Connection *connection, GError **error);
+
+/* The same with a variant of the "select" template, which may add cells to each row. */
+gboolean lookup_run_as(const Lookup *lookup, const char *template, Connection *connection,
+                       GError **error);

@@ -68,6 +68,7 @@ typedef struct {
     guint64 changes[CHANGE_KINDS];      /* in rows, whether or not their kind is left out */
     gboolean is_left_out[CHANGE_KINDS]; /* --no-delete or a sibling keeps them from the spool */
     gboolean partial;                   /* a limit ended the search */
+    guint64 restless; /* keys that never held still, and so could be lag or damage */
 } Tally;
 
 guint64 tally_total(const Tally *tally);

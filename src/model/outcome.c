@@ -42,7 +42,7 @@ Verdict outcome_verdict(const Outcome *outcome)
         return VERDICT_MISSING;
     if (!outcome_is_sound(outcome) || (outcome->applied > 0 && !outcome->repaired))
         return VERDICT_FAILED;
-    if (outcome->unsettled > 0)
+    if (outcome->unsettled > 0 || outcome->tally.restless > 0)
         return VERDICT_UNSETTLED;
     if (outcome->tally.partial)
         return VERDICT_PARTIAL;

@@ -4,6 +4,7 @@
 #include "repair/census.h"
 #include "repair/execute.h"
 #include "repair/feed.h"
+#include "repair/replica/hold.h"
 #include "repair/sequences.h"
 #include "repair/triggers.h"
 #include "repair/undo.h"
@@ -73,6 +74,8 @@ static gboolean commit(Attempt *attempt, const Census *census, GError **error)
 {
     const Repair *repair = attempt->applier->repair;
     gboolean has_undo = repair->undo && attempt->due->len > 0;
+    if (repair->hold && attempt->due->len > 0 && !hold_confirm(repair->hold, error))
+        return FALSE;
     if (has_undo && !undo_add(repair, attempt->due, census, error))
         return FALSE;
 
@@ -174,15 +177,26 @@ static gboolean set_aside(const Applier *applier, Plan *plan, const StepGroup *g
         if (outcome_has_failed(outcome))
             continue;
         change_identify(change, identity);
-        outcome->unsettled += change->copies;
         if (!spool_add(applier->set_aside, change, identity, &added, error))
             return FALSE;
+        outcome->unsettled += added || change->pair->keyless ? change->copies : 0;
     }
     return TRUE;
 }
 
-static gboolean apply_chunk(const Applier *applier, Plan *plan, const GPtrArray *chunk,
-                            GError **error)
+gboolean apply_leave(const Applier *applier, Plan *plan, const GPtrArray *groups, GError *failure,
+                     GError **error)
+{
+    if (failure)
+        fail_table(outcome_of(applier, ((const StepGroup *)groups->pdata[0])->changes->pdata[0]),
+                   failure);
+    for (guint i = 0; i < groups->len; i++)
+        if (!set_aside(applier, plan, groups->pdata[i], error))
+            return FALSE;
+    return TRUE;
+}
+
+gboolean apply_chunk(const Applier *applier, Plan *plan, const GPtrArray *chunk, GError **error)
 {
     g_autoptr(GPtrArray) live = g_ptr_array_new();
     for (guint i = 0; i < chunk->len; i++) {
@@ -198,23 +212,12 @@ static gboolean apply_chunk(const Applier *applier, Plan *plan, const GPtrArray 
     g_autoptr(GPtrArray) done = g_ptr_array_new();
     g_autoptr(GPtrArray) moved = g_ptr_array_new();
     Attempt attempt = {applier, plan, live, due, done, moved, FALSE, FALSE};
-    GError *failure = NULL;
-    const GPtrArray *left = moved;
-    if (transact_with_retries(&attempt, &failure)) {
-        count_applied(applier, due);
-        if (attempt.may_have_committed)
-            count_applied(applier, done);
-    } else if (repair_must_end(failure)) {
-        return error_move(error, &failure);
-    } else {
-        const StepGroup *first = live->pdata[0];
-        fail_table(outcome_of(applier, first->changes->pdata[0]), failure);
-        left = live;
-    }
-    for (guint i = 0; i < left->len; i++)
-        if (!set_aside(applier, plan, left->pdata[i], error))
-            return FALSE;
-    return TRUE;
+    if (!transact_with_retries(&attempt, error))
+        return FALSE;
+    count_applied(applier, due);
+    if (attempt.may_have_committed)
+        count_applied(applier, done);
+    return apply_leave(applier, plan, moved, NULL, error);
 }
 
 gboolean apply_plan(const Applier *applier, Plan *plan, GError **error)
@@ -226,7 +229,12 @@ gboolean apply_plan(const Applier *applier, Plan *plan, GError **error)
             return FALSE;
         if (!chunk)
             return TRUE;
-        if (!apply_chunk(applier, plan, chunk, error))
+        GError *failure = NULL;
+        if (apply_chunk(applier, plan, chunk, &failure))
+            continue;
+        if (repair_must_end(failure))
+            return error_move(error, &failure);
+        if (!apply_leave(applier, plan, chunk, failure, error))
             return FALSE;
     }
 }

@@ -17,3 +17,9 @@ typedef struct {
 /* Fails only for trouble that is no one table's, such as an interruption. Adds to each Outcome's
  * `applied` the rows that were committed, and to its `unsettled` those that were set aside. */
 gboolean apply_plan(const Applier *applier, Plan *plan, GError **error);
+
+/* Its two parts. One carries out a chunk of StepGroups. The other sets groups aside, and if there
+ * is a `failure` it takes that and fails the table of the first. */
+gboolean apply_chunk(const Applier *applier, Plan *plan, const GPtrArray *chunk, GError **error);
+gboolean apply_leave(const Applier *applier, Plan *plan, const GPtrArray *groups, GError *failure,
+                     GError **error);

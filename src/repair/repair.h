@@ -7,6 +7,7 @@
 #include "repair/survey.h"
 
 typedef struct GuardOptions GuardOptions;
+typedef struct Hold Hold;
 typedef struct Undo Undo;
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     guint chunk_rows;
     const GuardOptions *guards;
     gboolean no_delete;
+    Hold *hold; /* NULL unless a live replica is being written to */
 
     const char *backup_name;        /* NULL without --backup-as */
     const GPtrArray *target_tables; /* the Tables whose names a backup may not take */

@@ -2,6 +2,8 @@
 
 #include "repair/apply.h"
 #include "repair/guard.h"
+#include "repair/replica/mend.h"
+#include "repair/replica/settle.h"
 
 enum {
     MOST_ROUNDS = 5,
@@ -53,6 +55,10 @@ typedef gboolean (*Look)(Rounds *rounds, Outcome *outcome, Tally *found, GError 
 static gboolean look_at(Rounds *rounds, const Outcome *outcome, Spool *earlier, Tally *found,
                         GError **error)
 {
+    Hold *hold = rounds->repair->hold;
+    if (hold)
+        return settle_table(&(Settler){hold_replica(hold), hold, rounds->link, &rounds->search},
+                            outcome->pair, earlier, rounds->next, found, error);
     return link_open(rounds->link, error) &&
            search_again(outcome->pair, rounds->link, &rounds->search, earlier, rounds->next, found,
                         error);
@@ -65,17 +71,33 @@ static gboolean look_at_set_aside(Rounds *rounds, Outcome *outcome, Tally *found
     return !has_any || look_at(rounds, outcome, rounds->set_aside, found, error);
 }
 
-static gboolean look_at_table(Rounds *rounds, Outcome *outcome, Tally *found, GError **error)
+static gboolean search_whole(Rounds *rounds, const Outcome *outcome, const SearchOptions *options,
+                             Spool *spool, Tally *found, GError **error)
 {
     FOR_EACH_SIDE (side)
         connection_close(&rounds->link->side[side]);
     if (!rounds->readers)
         rounds->readers = pool_new(rounds->repair->servers, rounds->jobs);
     Link *link = pool_take(rounds->readers);
-    gboolean searched =
-        link_open(link, error) && search_table(outcome->pair, link, rounds->readers,
-                                               &rounds->search, rounds->next, found, error);
+    gboolean searched = link_open(link, error) && search_table(outcome->pair, link, rounds->readers,
+                                                               options, spool, found, error);
     pool_give_back(rounds->readers, link);
+    return searched;
+}
+
+static gboolean search_replica(Rounds *rounds, const Outcome *outcome, Tally *found, GError **error)
+{
+    SearchOptions options = settle_search_options(&rounds->search);
+    g_autoptr(Spool) suspects = spool_new(error);
+    return suspects && search_whole(rounds, outcome, &options, suspects, found, error) &&
+           look_at(rounds, outcome, suspects, found, error);
+}
+
+static gboolean look_at_table(Rounds *rounds, Outcome *outcome, Tally *found, GError **error)
+{
+    gboolean searched = rounds->repair->hold ? search_replica(rounds, outcome, found, error)
+                                             : search_whole(rounds, outcome, &rounds->search,
+                                                            rounds->next, found, error);
     outcome->in_doubt = !searched;
     return searched;
 }
@@ -111,6 +133,7 @@ static void note_findings(Outcome *outcome, const Tally *found)
             outcome->pending[kind] += found->changes[kind];
         }
     }
+    tally->restless = MAX(tally->restless, found->restless);
     outcome->unsettled = outcome_pending(outcome);
 }
 
@@ -150,7 +173,8 @@ static gboolean apply_round(Rounds *rounds, Spool *spool, GError **error)
         outcome->unsettled = 0;
         outcome->in_doubt |= repair->has_side_effects;
     }
-    return apply_plan(&(Applier){repair, rounds->link, rounds->set_aside}, plan, error);
+    Applier applier = {repair, rounds->link, rounds->set_aside};
+    return (repair->hold ? mend_replica : apply_plan)(&applier, plan, error);
 }
 
 static gboolean go_round(Rounds *rounds, GError **error)

@@ -23,6 +23,20 @@ static void describe_table(const Outcome *outcome, GString *out)
     g_autofree char *changes = tally_describe(tally);
     scribe_comment(out, "  %s: %s%s", outcome->pair->side[TARGET]->label, changes,
                    tally->partial ? "; only the first, as --limit was reached" : "");
+    if (tally->restless > 0)
+        scribe_comment(out, "    NOT INCLUDED: rows that kept changing");
+}
+
+static void warn_of_replica(GString *out)
+{
+    scribe_comment(out, "%s", "");
+    scribe_comment(out,
+                   "WARNING: the target is a replica, so this script goes stale with the next");
+    scribe_comment(out,
+                   "write to these rows on the source. Its guards cannot see a change that is");
+    scribe_comment(out,
+                   "still on its way, and replication may then stop. Unless those writes have");
+    scribe_comment(out, "been stopped, use tablemend apply --replica instead.");
 }
 
 static gboolean write_header(const Scribe *scribe, const Repair *repair, GError **error)
@@ -44,6 +58,8 @@ static gboolean write_header(const Scribe *scribe, const Repair *repair, GError 
                    dialect_get(scribe->dialect, "script-client"));
     scribe_comment(text, "If a row has changed since, the script stops with an error that says");
     scribe_comment(text, "\"stale\" and rolls back its open chunk. Run tablemend plan again then.");
+    if (dialect_get(scribe->dialect, "is-replica"))
+        warn_of_replica(text);
     dialect_append(scribe->dialect, g_string_append_c(text, '\n'), "script-start", ABOUT_NOTHING,
                    NULL);
     return output_write(scribe->output, g_string_append_c(text, '\n'), error);

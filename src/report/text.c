@@ -88,7 +88,7 @@ static void text_table(const Outcome *outcome, GString *out)
         append_rows(out, "; committed ", outcome->applied, "");
     }
     if (verdict == VERDICT_UNSETTLED) {
-        append_rows(out, "; ", outcome->unsettled, "");
+        append_rows(out, "; ", outcome->unsettled + tally->restless, "");
         g_string_append(out, " kept changing");
     }
     g_string_append_c(out, '\n');

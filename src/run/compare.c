@@ -3,6 +3,7 @@
 
 #include "db/interrupt.h"
 #include "model/error.h"
+#include "repair/replica/settle.h"
 
 typedef struct {
     Run *run;
@@ -16,7 +17,7 @@ static void compare_table(Run *run, Link *link, Outcome *outcome)
 {
     GError *error = NULL;
     gint64 start = g_get_monotonic_time();
-    SearchOptions options = run->search;
+    SearchOptions options = run->replica ? settle_search_options(&run->search) : run->search;
     options.checkpoint = run->checkpoint;
     outcome->compared =
         link_open(link, &error) &&

@@ -2,6 +2,7 @@
 #include "run/state.h"
 
 #include "repair/backup.h"
+#include "repair/replica/checks.h"
 #include "repair/rounds.h"
 #include "repair/script.h"
 #include "repair/setup.h"
@@ -44,6 +45,7 @@ static gboolean repair_init(Repair *repair, Run *run, GError **error)
         .chunk_rows = settings->chunk_rows,
         .guards = &settings->guards,
         .no_delete = settings->search.leave_out[CHANGE_DELETE],
+        .hold = run->hold,
         .backup_name = settings->backup_name,
         .target_tables = catalog_tables(run->catalogs[TARGET]),
     };
@@ -80,5 +82,6 @@ gboolean run_apply_changes(Run *run, GError **error)
     g_auto(Repair) repair = {0};
     g_clear_pointer(&run->pool, pool_free); /* to stay within --jobs */
     return repair_init(&repair, run, error) &&
+           (!run->hold || checks_refuse_unholdable(run->hold, run->outcomes, error)) &&
            rounds_apply(&repair, run->spool, &run->search, run->settings->jobs, error);
 }

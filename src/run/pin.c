@@ -46,19 +46,14 @@ gboolean run_pin_snapshots(Run *run, Link *link, GError **error)
 
 /* Tables that have no past */
 
-static void note_storage(Table *table, const Value *cells, gpointer storages)
-{
-    g_hash_table_insert(storages, table, g_strdup(cells[0].data));
-}
-
 static gboolean check_side(const Run *run, Connection *connection, GError **error)
 {
     Side side = connection->server->side;
     g_autoptr(GPtrArray) tables = run_list_tables(run, side);
-    g_autoptr(GHashTable) storages = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    if (!connection->snapshot || !dialect_get(connection_dialect(connection), "survey-storage"))
+    if (!connection->snapshot)
         return TRUE;
-    if (!catalog_ask(connection, "survey-storage", tables, note_storage, storages, error))
+    g_autoptr(GHashTable) storages = catalog_read_storages(connection, tables, error);
+    if (!storages)
         return FALSE;
     for (guint i = 0; i < run->outcomes->len; i++) {
         Outcome *outcome = run->outcomes->pdata[i];

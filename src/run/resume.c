@@ -63,6 +63,8 @@ static char *describe_options(const Run *run)
                            search->limit.is_percentage);
     FOR_EACH_CHANGE_KIND (kind)
         g_string_append_printf(out, " %d", search->leave_out[kind]);
+    if (settings->is_replica)
+        g_string_append(out, "\nreplica");
     FOR_EACH_SIDE (side)
         if (run->servers[side].snapshot)
             g_string_append_printf(out, "\nsnapshot %d %s", side,

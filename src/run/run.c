@@ -3,11 +3,14 @@
 #include "db/interrupt.h"
 #include "model/error.h"
 #include "model/file.h"
+#include "repair/replica/hold.h"
 #include "run/state.h"
 
 static void run_release(Run *run)
 {
     g_clear_pointer(&run->pool, pool_free);
+    g_clear_pointer(&run->hold, hold_free);
+    g_clear_pointer(&run->replica, replica_free);
     g_clear_pointer(&run->spool, spool_free);
     g_clear_pointer(&run->checkpoint, checkpoint_free);
     g_ptr_array_unref(run->outcomes);
@@ -52,7 +55,7 @@ static gboolean prepare(Run *run, GError **error)
     Link *link = pool_take(run->pool);
     gboolean chosen = link_open(link, error) && run_pin_snapshots(run, link, error) &&
                       run_choose_tables(run, link, error) && run_check_setup(run, link, error) &&
-                      run_check_snapshots(run, link, error);
+                      run_check_snapshots(run, link, error) && run_open_replica(run, link, error);
     pool_give_back(run->pool, link);
     return chosen && fingerprint_make_salt(&run->search.salt, error) &&
            (run->spool = spool_new(error)) && run_open_checkpoint(run, error);
@@ -83,11 +86,13 @@ Status run_command(const Settings *settings, GError **error)
         .outcomes = g_ptr_array_new_with_free_func(outcome_free),
     };
     g_autoptr(Output) script = NULL;
-    if (!read_endpoints(&run, error) || !open_script(&run, &script, error) || !prepare(&run, error))
+    if (!run_check_replica_options(settings, error) || !read_endpoints(&run, error) ||
+        !open_script(&run, &script, error) || !prepare(&run, error))
         return STATUS_TROUBLE;
 
-    gboolean complete = run_compare_tables(&run, error) && run_leave_snapshots(&run, error) &&
-                        mend(&run, script, error);
+    gboolean searched = run_compare_tables(&run, error);
+    gboolean complete = run_settle_replica(&run, searched, error) &&
+                        run_leave_snapshots(&run, error) && mend(&run, script, error);
 
     /* What was committed is reported whatever happened next. */
     complete &= run_report(&run, complete ? error : NULL);

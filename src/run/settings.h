@@ -1,6 +1,7 @@
 /* What the user has asked for. */
 #pragma once
 
+#include "db/replica.h"
 #include "diff/pairing.h"
 #include "diff/search.h"
 #include "repair/guard.h"
@@ -30,6 +31,8 @@ typedef struct {
     guint throttle;
     const char *checkpoint_path;
 
+    gboolean is_replica;
+    ReplicaOptions replica_options;
     const char *snapshots[SIDES];
     const char *syncpoint;
 

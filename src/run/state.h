@@ -13,6 +13,8 @@ typedef struct {
     Server servers[SIDES];
     Pool *pool;
     Catalog *catalogs[SIDES];
+    Replica *replica; /* NULL without --replica */
+    Hold *hold;       /* and unless that is being repaired */
 
     GPtrArray *outcomes; /* one for each chosen table; a pair's id is its place here */
     Spool *spool;
@@ -24,12 +26,15 @@ GPtrArray *run_list_tables(const Run *run, Side side);
 
 /* The stages, in order. Each fails only for trouble that ends the whole run; a table's own goes
  * into its Outcome. */
+gboolean run_check_replica_options(const Settings *settings, GError **error);
 gboolean run_pin_snapshots(Run *run, Link *link, GError **error);
 gboolean run_choose_tables(Run *run, Link *link, GError **error);
 gboolean run_check_setup(Run *run, Link *link, GError **error);
 gboolean run_check_snapshots(Run *run, Link *link, GError **error);
+gboolean run_open_replica(Run *run, Link *link, GError **error);
 gboolean run_open_checkpoint(Run *run, GError **error);
 gboolean run_compare_tables(Run *run, GError **error);
+gboolean run_settle_replica(Run *run, gboolean is_searched, GError **error);
 gboolean run_leave_snapshots(Run *run, GError **error);
 gboolean run_write_script(Run *run, Output *output, GError **error);
 gboolean run_apply_changes(Run *run, GError **error);

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-pytest.register_assert_rewrite("support.pair", "support.program")
+pytest.register_assert_rewrite("support.pair", "support.program", "support.replication")
 
 from support import database, servers  # noqa: E402
 from support.pair import Pair  # noqa: E402

@@ -42,12 +42,15 @@ CONDA_PACKAGES = {
 DEFAULT_CACHE_MB = 256
 START_SECONDS = 120
 
+Settings = dict[str, object]
+
 # Members of cert_users get in only over TLS, with the client certificate and their password.
 HBA = """\
 local   all all                      scram-sha-256
 hostssl all +cert_users 127.0.0.1/32 scram-sha-256 clientcert=verify-ca
 host    all +cert_users 127.0.0.1/32 reject
 host    all all         127.0.0.1/32 scram-sha-256
+host    replication all 127.0.0.1/32 scram-sha-256
 """
 
 
@@ -108,8 +111,10 @@ def describe(servers: dict[str, Server]) -> str:
     return json.dumps({name: asdict(server) for name, server in servers.items()})
 
 
-def start(name: str, cache_mb: int = DEFAULT_CACHE_MB) -> Server:
-    """Start one of NAMES, with that much page cache, and wait until it answers."""
+def start(name: str, cache_mb: int = DEFAULT_CACHE_MB, settings: Settings | None = None,
+          standby_of: Server | None = None) -> Server:
+    """Start one of NAMES, with that much page cache and any further settings, and wait until it
+    answers. A PostgreSQL server can be the physical standby of another."""
     postgresql = name.startswith("postgresql")
     client = _program(name, "psql" if postgresql else "mysql")
     directory = Path(tempfile.mkdtemp(prefix=f"tablemend-{name}-"))
@@ -128,7 +133,10 @@ def start(name: str, cache_mb: int = DEFAULT_CACHE_MB) -> Server:
             directory=str(directory),
         )
         _hand_over(directory, directory / "server.key")
-        (_start_postgresql if postgresql else _start_mysql)(server, cache_mb)
+        if postgresql:
+            _start_postgresql(server, cache_mb, settings or {}, standby_of)
+        else:
+            _start_mysql(server, cache_mb, settings or {})
     except BaseException:
         if server:
             server.stop()
@@ -164,12 +172,19 @@ def exit_on_signals() -> None:
         signal.signal(number, leave)
 
 
-def _start_postgresql(server: Server, cache_mb: int) -> None:
+def _start_postgresql(server: Server, cache_mb: int, further: Settings,
+                      primary: Server | None) -> None:
     home = server.directory
-    _write(server, "password", server.password)
-    _call([_program(server.name, "initdb"), "-D", "data", "-U", server.user, "--pwfile=password",
-           "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"],
-          cwd=home, **_account())
+    if primary:
+        server.password = primary.password
+        create = [_program(server.name, "pg_basebackup"), "-h", primary.host,
+                  "-p", str(primary.port), "--write-recovery-conf", "--checkpoint=fast"]
+    else:
+        _write(server, "password", server.password)
+        create = [_program(server.name, "initdb"), "--pwfile=password", "--auth=scram-sha-256",
+                  "--encoding=UTF8", "--locale=C.UTF-8"]
+    _call([*create, "-D", "data", "-U", server.user, "--no-sync"],
+          cwd=home, env=server.client_environment(), **_account())
     server.port = _free_port()
     settings = {
         "listen_addresses": server.host,
@@ -186,13 +201,15 @@ def _start_postgresql(server: Server, cache_mb: int) -> None:
         "full_page_writes": "off",
         "shared_buffers": f"{cache_mb}MB",
         "max_connections": 200,
+        **further,
     }
     _launch(server, [_program(server.name, "postgres"), "-D", "data",
                      *(f"--{key}={value}" for key, value in settings.items())])
-    server.sql("CREATE ROLE cert_users")
+    if not primary:
+        server.sql("CREATE ROLE cert_users")
 
 
-def _start_mysql(server: Server, cache_mb: int) -> None:
+def _start_mysql(server: Server, cache_mb: int, further: Settings) -> None:
     home = server.directory
     mysqld = _program(server.name, "mysqld")
     common = ["--no-defaults", f"--datadir={home}/data", "--skip-name-resolve",
@@ -204,7 +221,8 @@ def _start_mysql(server: Server, cache_mb: int) -> None:
         initialize = [mysqld, *common, "--initialize"]
     _call(initialize, cwd=home, **_account())
     account = f"'{server.user}'@'%'"
-    script = (f"CREATE USER {account} IDENTIFIED BY '{server.password}';\n"
+    script = ("SET sql_log_bin = 0;\n"
+              f"CREATE USER {account} IDENTIFIED BY '{server.password}';\n"
               f"GRANT ALL ON *.* TO {account} WITH GRANT OPTION;\n")
     server.port = _free_port()
     settings = {
@@ -224,8 +242,9 @@ def _start_mysql(server: Server, cache_mb: int) -> None:
         "performance-schema": "OFF",
         "secure-file-priv": home,
         "loose-mysqlx": "OFF",
+        **further,
     }
-    _launch(server, [mysqld, *common, "--skip-log-bin",
+    _launch(server, [mysqld, *common, *([] if "log-bin" in settings else ["--skip-log-bin"]),
                      *(f"--{key}={value}" for key, value in settings.items())])
 
 

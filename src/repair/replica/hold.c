@@ -1,0 +1,141 @@
+#include "repair/replica/hold.h"
+
+#include "db/interrupt.h"
+#include "model/error.h"
+
+enum {
+    TAKING_MICROSECONDS = 900000, /* for the locks and the barrier */
+    QUICK_MICROSECONDS = 700000,
+};
+
+struct Hold {
+    Replica *replica;
+    Connection source;
+    gboolean is_held;
+    gint64 deadline; /* after which it is not renewed */
+};
+
+Hold *hold_new(Replica *replica)
+{
+    Hold *hold = g_new(Hold, 1);
+    *hold = (Hold){
+        .replica = replica,
+        .source = {.server = replica_link(replica)->side[SOURCE].server, .rests_on_request = TRUE},
+    };
+    return hold;
+}
+
+void hold_free(Hold *hold)
+{
+    connection_close(&hold->source);
+    g_free(hold);
+}
+
+Replica *hold_replica(const Hold *hold)
+{
+    return hold->replica;
+}
+
+gboolean hold_test_barrier(Hold *hold, gboolean *is_quick, GError **error)
+{
+    gint64 start = g_get_monotonic_time();
+    gboolean passed = replica_catch_up(hold->replica, error);
+    *is_quick = g_get_monotonic_time() - start < QUICK_MICROSECONDS;
+    return passed;
+}
+
+static gboolean run_template(Hold *hold, const char *template, GError **error)
+{
+    g_autofree char *sql =
+        dialect_expand(connection_dialect(&hold->source), template, ABOUT_NOTHING, NULL);
+    return connection_run_each(&hold->source, sql, error);
+}
+
+/* Taking */
+
+static gboolean read_target(Hold *hold, GArray *glance, gboolean only_if_versioned, GError **error)
+{
+    Connection *target = &replica_link(hold->replica)->side[TARGET];
+    gboolean is_versioned = dialect_get(connection_dialect(target), "select-versioned") != NULL;
+    GlanceQuery query = {is_versioned ? "select-versioned" : "select", is_versioned, 0};
+    return (only_if_versioned && !is_versioned) ||
+           (connection_open(target, error) && glance_read(glance, target, query, error));
+}
+
+/* To wait for one lock while holding others could make the application lose a deadlock. */
+static gboolean lock_and_read(Hold *hold, GArray *glance, GError **error)
+{
+    gint64 deadline = hold->deadline;
+    GlanceQuery query = {glance->len > 1 ? "select-held-at-once" : "select-held", FALSE, deadline};
+    gboolean passed = FALSE;
+    if (!run_template(hold, "hold-begin", error) ||
+        !glance_read(glance, &hold->source, query, error) ||
+        !replica_try_barrier(hold->replica, deadline, &passed, error))
+        return FALSE;
+    if (!passed || g_get_monotonic_time() > deadline)
+        return error_set(error, ERROR_LAPSED, "the replica took too long to catch up");
+    return run_template(hold, "hold-renew", error) && read_target(hold, glance, FALSE, error);
+}
+
+gboolean hold_take(Hold *hold, GArray *glance, GError **error)
+{
+    if (!connection_open(&hold->source, error) || !read_target(hold, glance, TRUE, error))
+        return FALSE;
+    g_autoptr(GError) failure = NULL;
+    hold->deadline = g_get_monotonic_time() + TAKING_MICROSECONDS;
+    hold->is_held = TRUE;
+    if (lock_and_read(hold, glance, &failure))
+        return TRUE;
+
+    /* The source's own limits show as a query that fails late, or as a lost connection. */
+    if (error_is(failure, ERROR_CONTENTION) || !hold->source.session ||
+        (error_is(failure, ERROR_QUERY) && g_get_monotonic_time() >= hold->deadline))
+        failure->code = ERROR_LAPSED;
+    hold_release(hold, NULL);
+    return interrupt_check(error) && error_move(error, &failure);
+}
+
+gboolean hold_covers(const Sight *sight)
+{
+    return sight->held[SOURCE] > 0 || !sight->was_rewritten;
+}
+
+/* If the source takes the statement, the transaction and its locks have lived until now. */
+gboolean hold_release(Hold *hold, GError **error)
+{
+    gboolean has_lasted = hold->is_held && run_template(hold, "hold-end", NULL);
+    if (hold->is_held && !has_lasted)
+        connection_close(&hold->source);
+    hold->is_held = FALSE;
+    return has_lasted || (interrupt_check(error) &&
+                          error_set(error, ERROR_LAPSED, "the rows took too long to write"));
+}
+
+gboolean hold_confirm(Hold *hold, GError **error)
+{
+    if (!hold->is_held || g_get_monotonic_time() > hold->deadline)
+        return hold_release(hold, error);
+    if (run_template(hold, "hold-renew", NULL))
+        return TRUE;
+    connection_close(&hold->source);
+    return hold_release(hold, error);
+}
+
+gboolean hold_check_table(Hold *hold, const TablePair *pair, GError **error)
+{
+    const Dialect *dialect = connection_dialect(&hold->source);
+    g_autofree char *sql = dialect_expand(dialect, "select-held", ABOUT_TABLE(pair->side[SOURCE]),
+                                          "list", "1", "where", "1 = 0", NULL);
+    g_autoptr(GError) failure = NULL;
+    if (!connection_open(&hold->source, error))
+        return FALSE;
+    hold->is_held = TRUE;
+    if (run_template(hold, "hold-begin", &failure))
+        connection_query(&hold->source, sql, NULL, NULL, &failure);
+    hold_release(hold, NULL);
+    if (!error_is(failure, ERROR_DENIED))
+        return interrupt_check(error); /* other trouble is met again, and tried again, later */
+    error_prefix(&failure, "cannot lock rows of the source's \"%s\"", pair->name);
+    error_set_hint(&failure, "%s", dialect_get(dialect, "select-held-grant"));
+    return error_move(error, &failure);
+}

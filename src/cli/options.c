@@ -147,6 +147,7 @@ static gboolean read_format(const Option *option, const char *value, gpointer fi
 {
     static const ReportFormat *const formats[] = {&report_text, &report_jsonl};
     int place = read_word(option, value, error);
+    g_assert(place < (int)G_N_ELEMENTS(formats));
     if (place >= 0)
         *(const ReportFormat **)field = formats[place];
     return place >= 0;

@@ -96,8 +96,8 @@ static void set_tls_mode(MYSQL *session, Tls mode)
 {
 #ifdef LIBMARIADB
     /* MariaDB's library has one switch for verifying, which checks the host's name too. */
-    my_bool use = mode != TLS_DISABLED;
-    my_bool verify = mode >= TLS_VERIFY_CA;
+    my_bool use = (my_bool)(mode != TLS_DISABLED);
+    my_bool verify = (my_bool)(mode >= TLS_VERIFY_CA);
     mysql_options(session, MYSQL_OPT_SSL_ENFORCE, &use);
     mysql_options(session, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify);
 #else

@@ -25,7 +25,7 @@ typedef struct {
     gboolean is_empty[SIDES];
 } Chunk;
 
-void chunk_free(gpointer chunk);
+void chunk_free(gpointer data);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Chunk, chunk_free)
 
 typedef struct Walk Walk;
@@ -41,7 +41,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Walk, walk_free)
 
 /* Gives a new chunk of at most about `most_rows`, or NULL after the last. It uses the connections
  * of the sides that it walks. */
-gboolean walk_next(Walk *walk, Link *link, guint64 most_rows, Chunk **chunk, GError **error);
+gboolean walk_next(Walk *walk, Link *link, guint64 most_rows, Chunk **next, GError **error);
 
 gboolean walk_has_ended(Walk *walk);
 

@@ -38,7 +38,7 @@ typedef struct {
     Row *expected;
 } Change;
 
-void change_free(gpointer change);
+void change_free(gpointer data);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Change, change_free)
 
 /* The side whose row names the change: the target's for a delete, else the source's. */

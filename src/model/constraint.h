@@ -69,7 +69,7 @@ typedef struct {
 } Constraint;
 
 Constraint *constraint_new(ConstraintKind kind, const char *name);
-void constraint_free(gpointer constraint);
+void constraint_free(gpointer data);
 
 /* Sets `both_ways`. A row that refers to a value ahead of its holder would, on the way back, meet
  * the action of that holder: so a foreign key can then be deferred only if it has none at all. */

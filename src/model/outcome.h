@@ -39,7 +39,7 @@ typedef struct {
 } Outcome;
 
 Outcome *outcome_new(const char *name);
-void outcome_free(gpointer outcome);
+void outcome_free(gpointer data);
 
 /* Takes the error. */
 void outcome_fail(Outcome *outcome, GError *error);

@@ -24,7 +24,7 @@ typedef struct {
     const char *scope[SIDES]; /* only rows that pass it exist; may be NULL */
 } TablePair;
 
-void table_pair_free(gpointer pair);
+void table_pair_free(gpointer data);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TablePair, table_pair_free)
 
 /* The position of one side's column, or -1. */

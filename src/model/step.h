@@ -27,7 +27,7 @@ typedef struct {
 } StepGroup;
 
 StepGroup *step_group_new(void);
-void step_group_free(gpointer group);
+void step_group_free(gpointer data);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StepGroup, step_group_free)
 
 /* Takes a change, and adds the one step that makes it. */

@@ -105,7 +105,7 @@ gboolean family_is_text(Family family);
 Index *index_new(const char *name, gboolean primary, gboolean unique);
 
 Table *table_new(const char *schema, const char *name);
-void table_free(gpointer table);
+void table_free(gpointer data);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 
 /* Exactly, or else without regard to case if that is unambiguous. NULL if there is none. */

@@ -43,7 +43,7 @@ typedef struct {
 } Knot;
 
 Knot *knot_new(void);
-void knot_free(gpointer knot);
+void knot_free(gpointer data);
 
 /* Takes the move. */
 Strand *knot_add_move(Knot *knot, StepGroup *move);

@@ -176,6 +176,7 @@ static const char *table_variable(const Scope *scope, const char *name)
     const Table *table = scope->subject.table;
     if (!g_str_equal(name, "table"))
         return flag_among(table->words, name);
+    g_string_truncate(scope->scratch, 0);
     if (g_strcmp0(table->schema, dialect_get(scope->dialect, "implied-schema")) != 0) {
         dialect_append_name(scope->dialect, scope->scratch, table->schema);
         g_string_append_c(scope->scratch, '.');
@@ -187,6 +188,7 @@ static const char *table_variable(const Scope *scope, const char *name)
 static const char *column_variable(const Scope *scope, const char *name)
 {
     const Column *column = scope->subject.column;
+    g_string_truncate(scope->scratch, 0);
     if (g_str_equal(name, "column")) {
         dialect_append_name(scope->dialect, scope->scratch, column->name);
         return scope->scratch->str;
@@ -213,7 +215,6 @@ static const char *scope_lookup(const char *name, gboolean *is_template, gconstp
         if (g_str_equal(scope->names[i], name))
             return scope->values[i] ? scope->values[i] : "";
 
-    g_string_truncate(scope->scratch, 0);
     const char *value = scope->subject.column ? column_variable(scope, name) : NULL;
     if (!value && scope->subject.table)
         value = table_variable(scope, name);

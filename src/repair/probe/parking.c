@@ -186,7 +186,8 @@ static gboolean try_out(const Inquiry *inquiry, const Constraint *constraint,
             : NULL;
     for (guint i = 0; i < affected->len; i++) {
         Search *search = affected->pdata[i];
-        if (failure || (tokens->pdata[i] && (!holders || g_array_index(holders, guint64, i) > 0)))
+        if (failure || !tokens ||
+            (tokens->pdata[i] && (!holders || g_array_index(holders, guint64, i) > 0)))
             search->is_rejected = TRUE;
         else if (tokens->pdata[i] &&
                  !judge_value(inquiry, constraint, search, tokens->pdata[i], reserved, error))

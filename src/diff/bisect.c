@@ -20,7 +20,7 @@ enum {
     BUCKET_THRESHOLD = 256,
 
     /* In a whole table the density is not known beforehand. A keyless leaf fetches whole rows. */
-    KEYED_BUCKET_ROWS = 110,
+    KEYED_BUCKET_ROWS = 160,
     KEYLESS_BUCKET_ROWS = 36,
 
     SPARSEST = 16,         /* keys per row, up to which ranges of keys make even segments */

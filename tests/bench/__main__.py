@@ -29,7 +29,7 @@ def parse_options() -> argparse.Namespace:
                         help=f"out of {', '.join(SUITES)} (default: peers)")
     parser.add_argument("--rows", type=int, default=2_000_000,
                         help="size of the table (default: %(default)s); keys takes half of it, "
-                             "memory also ten times it, classic always 50,000")
+                             "scale and memory also ten times it, classic always 50,000")
     parser.add_argument("--runs", type=int, default=3, help="runs behind each median (default: 3)")
     parser.add_argument("--engines", type=lambda text: text.split(","), default=list(PAIRS),
                         metavar="A,B", help=f"out of {', '.join(PAIRS)} (default: all)")
@@ -47,7 +47,7 @@ def parse_options() -> argparse.Namespace:
 
 
 def cache_mb(options: argparse.Namespace) -> int:
-    rows = options.rows * (10 if "memory" in options.suites else 1)
+    rows = options.rows * (10 if {"scale", "memory"} & set(options.suites) else 1)
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return max(servers.DEFAULT_CACHE_MB, min(rows * CACHE_BYTES_PER_ROW, memory // 4) >> 20)
 

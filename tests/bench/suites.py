@@ -92,23 +92,29 @@ def apply(lab: Lab) -> None:
                partial(lab.empty_target, pair, table))
 
 
+def scale(lab: Lab) -> None:
+    plan = tools.tablemend(lab.program, "plan")
+    sheet.begin("scale: equal tables", "the time over that of the small table")
+    for pair in lab.pairs:
+        cases = [lab.plant(pair, Table(rows), None) for rows in (lab.rows, lab.rows * 10)]
+        results = _read(lab, [(plan, case) for case in cases])
+        for case, result in zip(cases, results):
+            sheet.add(case, f"{case.table.rows / 1e6:g}M", plan.name, result,
+                      result.seconds / results[0].seconds)
+            lab.discard(pair, case.table)
+
+
 def memory(lab: Lab) -> None:
     plan, repair = (tools.tablemend(lab.program, verb) for verb in ("plan", "apply"))
-    sheet.begin("memory: one run, except when equal", "the time over that of the small table")
+    sheet.begin("memory: one run", "none")
     for pair in lab.pairs:
-        small: dict[tuple[str, str], float] = {}
         for table in Table(lab.rows), Table(lab.rows * 10):
-            def add(case: Case, state: str, tool: Tool, result: Result) -> None:
-                ratio = result.seconds / small.setdefault((state, tool.name), result.seconds)
-                sheet.add(case, f"{table.rows / 1e6:g}M {state}", tool.name, result, ratio)
-
-            case = lab.plant(pair, table, None)
-            add(case, "equal", plan, *lab.alternate([partial(lab.run, plan, case)]))
-            case = lab.plant(pair, table, 1)
-            add(case, "different", plan, lab.run(plan, case))
+            size = f"{table.rows / 1e6:g}M"
+            for state, modulus in ("equal", None), ("different", 1):
+                case = lab.plant(pair, table, modulus)
+                sheet.add(case, f"{size} {state}", plan.name, lab.run(plan, case))
             case = lab.empty_target(pair, table)
-            add(case, "empty", plan, lab.run(plan, case))
-            add(case, "empty", repair, lab.repair(repair, case))
+            sheet.add(case, f"{size} empty", repair.name, lab.repair(repair, case))
             lab.discard(pair, table)
 
 
@@ -202,4 +208,5 @@ def _add_rivals(case: Case, label: str, rivals: list[Tool], results: list[Result
 
 
 SUITES = {suite.__name__: suite
-          for suite in (peers, keys, latency, throttle, apply, memory, classic, order, tables)}
+          for suite in (peers, keys, latency, throttle, apply, scale, memory, classic, order,
+                        tables)}

@@ -41,20 +41,14 @@ WHERE table_schema = ${schema} AND table_name IN (${names})
 --: try-delete = EXPLAIN DELETE FROM ${table} WHERE 1 = 0
 --: try-lock = SELECT 1 FROM ${table} WHERE 1 = 0 FOR UPDATE
 
---: survey-referrers
-SELECT k.referenced_table_name,
-       CONCAT(IF(k.table_schema = DATABASE(), '', CONCAT('`', REPLACE(k.table_schema, '`', '``'), '`.')),
-              '`', REPLACE(k.table_name, '`', '``'), '`'),
-       GROUP_CONCAT('`', REPLACE(k.column_name, '`', '``'), '`' ORDER BY k.ordinal_position),
-       GROUP_CONCAT('`', REPLACE(k.referenced_column_name, '`', '``'), '`' ORDER BY k.ordinal_position),
-       k.table_schema = ${schema} AND k.table_name = k.referenced_table_name
-FROM information_schema.key_column_usage k
-WHERE k.referenced_table_schema = ${schema} AND k.referenced_table_name IN (${names})
-  AND (k.constraint_schema, k.table_name, k.constraint_name) NOT IN (
-      SELECT constraint_schema, table_name, constraint_name
-      FROM information_schema.referential_constraints
-      WHERE delete_rule IN ('RESTRICT', 'NO ACTION'))
-GROUP BY k.referenced_table_name, k.table_schema, k.table_name, k.constraint_name
+-- A new reference locks only its entry in the index that it refers to, so the holders are locked
+-- through that.
+--: lock-holders
+SET @tablemend_locked = (SELECT count(*) FROM ${relation} WHERE (${columns}) IN (${query}) FOR UPDATE)
+
+-- Only a locking read is sure to see past InnoDB's snapshot. A server that has no such storage
+-- engines has no shared locks.
+--: read-latest = $[${?survey-storage}LOCK IN SHARE MODE$]
 
 -- Undo scripts
 

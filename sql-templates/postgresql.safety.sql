@@ -86,20 +86,7 @@ $[${?descending}${lowest}$|${?indexed}greatest(${highest}, (SELECT max(${column}
 SELECT 1 FROM ${sequence}, floor(((${sequence-goal})::numeric(40, 20) - last_value) / ${increment}) AS steps
 WHERE steps >= is_called::int HAVING count(setval(${sequence-name}, (last_value + steps * ${increment})::int8)) > 1
 
---: survey-referrers
-SELECT c.relname,
-       format('%s%I.%I', CASE r.relkind WHEN 'r' THEN 'ONLY ' END, rn.nspname, r.relname),
-       string_agg(quote_ident(ra.attname), ', ' ORDER BY position),
-       string_agg(quote_ident(a.attname), ', ' ORDER BY position), (r.oid = c.oid)::int
-FROM ${surveyed}
-JOIN pg_constraint k ON k.confrelid = c.oid AND k.confdeltype IN ('c', 'n', 'd')
-JOIN pg_class r ON r.oid = k.conrelid JOIN pg_namespace rn ON rn.oid = r.relnamespace
-CROSS JOIN unnest(k.conkey, k.confkey) WITH ORDINALITY AS pairs (own, other, position)
-JOIN pg_attribute ra ON ra.attrelid = r.oid AND ra.attnum = own
-JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = other
-WHERE NOT r.relispartition OR k.conparentid = 0
-GROUP BY c.oid, r.oid, rn.nspname, c.relname, r.relname, r.relkind, k.oid, k.conname
-ORDER BY c.relname, k.conname
+--: lock-holders = SELECT 1 FROM (${query} FOR UPDATE) AS locked HAVING count(*) < 0
 
 -- Undo scripts
 

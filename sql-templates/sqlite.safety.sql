@@ -20,16 +20,6 @@ ORDER BY g.rowid
 --: script-triggers-suspend = .dbconfig enable_trigger off
 --: script-triggers-resume = .dbconfig enable_trigger on
 
---: survey-referrers
-SELECT p.name, printf('"%w"', c.name), group_concat(printf('"%w"', k."from"), ', '),
-       group_concat(printf('"%w"', ifnull(k."to",
-           (SELECT name FROM pragma_table_info(p.name) WHERE pk = k.seq + 1))), ', '),
-       c.name = p.name
-FROM sqlite_schema c CROSS JOIN pragma_foreign_key_list(c.name) k
-CROSS JOIN sqlite_schema p ON p.name = k."table" COLLATE NOCASE AND p.type = 'table'
-WHERE c.type = 'table' AND p.name IN (${names}) AND k.on_delete NOT IN ('RESTRICT', 'NO ACTION')
-GROUP BY c.name, k.id
-
 -- Undo scripts
 
 --: undo-is-due = (SELECT due FROM temp.tablemend_undo)

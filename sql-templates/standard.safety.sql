@@ -2,8 +2,11 @@
 
 --: backup = CREATE TABLE ${backup} AS SELECT ${columns} FROM ${relation}$[ WHERE ${where}$]
 
+--: held = ${value}$[ COLLATE ${under}$]
+--: unless = (${conditions}) IS NOT TRUE
+--: count-referrers
+SELECT count(*) FROM ${relation} WHERE (${columns}) IN (${query})$[${?conditions} AND ${unless}$]$[ ${read-latest}$]
+
 -- Undo scripts. Where a client cannot skip statements, each of them tests ${undo-is-due}.
 
 --: undo-insert = INSERT INTO ${table} (${columns}) SELECT ${values} WHERE ${undo-is-due}
---: undo-referrers
-SELECT count(*) FROM ${child} WHERE (${child-columns}) IN (SELECT ${columns} FROM ${relation} WHERE ${where})$[${?itself} AND NOT (${where})$]

@@ -66,6 +66,7 @@ typedef struct {
     gboolean minds_spelling; /* to respell a value is to give it up */
     gboolean row_by_row;     /* a row's reference to itself stands in its own way */
     gboolean both_ways;      /* it must also hold while the steps are taken back, last first */
+    gboolean may_cascade;    /* the guard has let its actions reach rows outside the plan */
 } Constraint;
 
 Constraint *constraint_new(ConstraintKind kind, const char *name);

@@ -41,6 +41,11 @@ gboolean plan_uses(const Plan *plan, const TablePair *pair, ChangeKind kind)
     return agenda_has(plan->agenda, pair, kind) || tangle_uses(plan->tangle, pair, kind);
 }
 
+const GPtrArray *plan_constraints(const Plan *plan)
+{
+    return plan->agenda->constraints;
+}
+
 gboolean plan_cascades(const Plan *plan)
 {
     return plan->cascades || tangle_cascades(plan->tangle);

@@ -17,6 +17,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 /* Whether any step of that kind touches the table, be it only to park or to insert a row again. */
 gboolean plan_uses(const Plan *plan, const TablePair *pair, ChangeKind kind);
 
+/* The target's Constraints that it keeps. */
+const GPtrArray *plan_constraints(const Plan *plan);
+
 /* Whether the actions of foreign keys will change rows. */
 gboolean plan_cascades(const Plan *plan);
 

@@ -4,6 +4,7 @@
 #include "repair/census.h"
 #include "repair/execute.h"
 #include "repair/feed.h"
+#include "repair/referrers.h"
 #include "repair/replica/hold.h"
 #include "repair/sequences.h"
 #include "repair/triggers.h"
@@ -89,6 +90,14 @@ static gboolean commit(Attempt *attempt, const Census *census, GError **error)
     return error_move(error, &failure);
 }
 
+/* The next round's probe decides about the rows that have come to refer to the chunk's. */
+static gboolean stand_back(Attempt *attempt, Connection *target, GError **error)
+{
+    g_ptr_array_extend(attempt->moved, attempt->due, NULL, NULL);
+    g_ptr_array_set_size(attempt->due, 0);
+    return connection_execute(target, "rollback", error);
+}
+
 static gboolean transact(Attempt *attempt, GError **error)
 {
     const Repair *repair = attempt->applier->repair;
@@ -100,6 +109,11 @@ static gboolean transact(Attempt *attempt, GError **error)
         !run_statements(target, triggers.before, error) || !census_take(census, link, error))
         return FALSE;
     sort_groups(attempt, census);
+    gboolean would_cascade = FALSE;
+    if (!referrers_find(repair, attempt->due, target, &would_cascade, error))
+        return FALSE;
+    if (would_cascade)
+        return stand_back(attempt, target, error);
     return write_due_groups(attempt, target, error) &&
            run_statements(target, triggers.after, error) && census_verify(census, target, error) &&
            commit(attempt, census, error);

@@ -238,7 +238,7 @@ static gboolean check_tables(Repair *repair, Link *link, Spool *spool, const Pla
     for (guint i = 0; i < changing->len; i++)
         g_ptr_array_add(tables, (gpointer)((Outcome *)changing->pdata[i])->pair->side[TARGET]);
     g_clear_pointer(&repair->survey, survey_free);
-    repair->survey = survey_take(&link->side[TARGET], tables, repair->undo != NULL, error);
+    repair->survey = survey_take(&link->side[TARGET], tables, error);
 
     for (guint i = 0; repair->survey && i < changing->len; i++) {
         Outcome *outcome = changing->pdata[i];
@@ -300,6 +300,7 @@ Plan *guard_plan(Repair *repair, Link *link, Spool *spool, GError **error)
         if (!(plan = probe(repair, link, spool, error)))
             return NULL;
     }
+    repair->constraints = plan_constraints(plan);
     repair->has_side_effects |= plan_cascades(plan);
     if (repair->undo && plan_cascades(plan))
         g_warning("the undo scripts do not restore the rows that foreign keys change");

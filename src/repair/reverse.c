@@ -6,7 +6,6 @@
 /* Takes back the steps on one table. */
 typedef struct {
     Scribe *scribe;
-    const TableFacts *facts;
     const TablePair *original;
 
     /* The same pair, but that its guards cover every column and test the scribe's gate. */
@@ -22,12 +21,11 @@ static void reverser_release(Reverser *reverser)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reverser, reverser_release)
 
-static void reverser_turn_to(Reverser *reverser, const Survey *survey, const TablePair *pair)
+static void reverser_turn_to(Reverser *reverser, const TablePair *pair)
 {
     if (reverser->original == pair)
         return;
     reverser_release(reverser);
-    reverser->facts = survey_facts(survey, pair);
     reverser->original = pair;
     reverser->pair = *pair;
     reverser->pair.columns = g_memdup2(pair->columns, pair->column_count * sizeof(ColumnPair));
@@ -42,41 +40,16 @@ static void reverser_turn_to(Reverser *reverser, const Survey *survey, const Tab
 
 /* Checks */
 
-static GString *key_guard(const Reverser *reverser, const Row *row)
-{
-    GString *where = g_string_new(NULL);
-    clause_add_guard(where, reverser->scribe->dialect, &reverser->pair, row, TRUE);
-    return where;
-}
-
 static gboolean require_copies(Reverser *reverser, const Row *row, guint64 copies, GError **error)
 {
-    g_autoptr(GString) where = key_guard(reverser, row);
+    g_autoptr(GString) where = g_string_new(NULL);
+    clause_add_guard(where, reverser->scribe->dialect, &reverser->pair, row, TRUE);
     clause_add_filter(where, reverser->pair.scope[TARGET]);
     g_autoptr(GString) sql = g_string_new(NULL);
     dialect_append(reverser->scribe->dialect, sql, "count",
                    ABOUT_TABLE(reverser->pair.side[TARGET]), "where", where->str, NULL);
     return scribe_statement(&(Statement){.kind = STATEMENT_COUNT, .sql = sql, .rows = copies},
                             reverser->scribe, error);
-}
-
-/* Deleting the row would silently take with it the rows that have come to refer to it. */
-static gboolean require_no_referrers(Reverser *reverser, const Row *row, GError **error)
-{
-    for (guint i = 0; i < reverser->facts->referrers->len; i++) {
-        const Referrer *referrer = &g_array_index(reverser->facts->referrers, Referrer, i);
-        g_autoptr(GString) where = key_guard(reverser, row);
-        clause_add_filter(where, reverser->pair.scope[TARGET]);
-        g_autoptr(GString) sql = g_string_new(NULL);
-        dialect_append(reverser->scribe->dialect, sql, "undo-referrers",
-                       ABOUT_TABLE(reverser->pair.side[TARGET]), "child", referrer->child,
-                       "child-columns", referrer->child_columns, "columns", referrer->columns,
-                       "where", where->str, "itself", dialect_flag(referrer->is_from_itself), NULL);
-        if (!scribe_statement(&(Statement){.kind = STATEMENT_COUNT, .sql = sql}, reverser->scribe,
-                              error))
-            return FALSE;
-    }
-    return TRUE;
 }
 
 /* Statements */
@@ -98,8 +71,7 @@ static gboolean write_guarded(Reverser *reverser, const Row *before, const Row *
     g_ptr_array_add(groups, group);
     g_autoptr(StatementWriter) writer =
         statement_writer_new(reverser->scribe->dialect, 1, scribe_statement, reverser->scribe);
-    return (after || require_no_referrers(reverser, before, error)) &&
-           statement_writer_add_groups(writer, groups, error);
+    return statement_writer_add_groups(writer, groups, error);
 }
 
 /* A column that is not compared, and that the step left alone, is the application's to change. */
@@ -201,8 +173,8 @@ static gboolean reverse_keyless(Reverser *reverser, const Change *change, const 
     return TRUE;
 }
 
-gboolean reverse_groups(Scribe *scribe, const Survey *survey, const GPtrArray *groups,
-                        const Census *census, GError **error)
+gboolean reverse_groups(Scribe *scribe, const GPtrArray *groups, const Census *census,
+                        GError **error)
 {
     g_auto(Reverser) reverser = {.scribe = scribe};
     for (guint g = groups->len; g-- > 0;) {
@@ -210,7 +182,7 @@ gboolean reverse_groups(Scribe *scribe, const Survey *survey, const GPtrArray *g
         for (guint i = steps->len; i-- > 0;) {
             const Step *step = &g_array_index(steps, Step, i);
             const TablePair *pair = step->change->pair;
-            reverser_turn_to(&reverser, survey, pair);
+            reverser_turn_to(&reverser, pair);
             if (pair->keyless ? !reverse_keyless(&reverser, step->change, census, error)
                               : !reverse_keyed(&reverser, step, census, error))
                 return FALSE;

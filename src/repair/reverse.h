@@ -4,8 +4,7 @@
 
 #include "repair/census.h"
 #include "repair/scribe.h"
-#include "repair/survey.h"
 
 /* `census` is verified and keeps balances, or is NULL. */
-gboolean reverse_groups(Scribe *scribe, const Survey *survey, const GPtrArray *groups,
-                        const Census *census, GError **error);
+gboolean reverse_groups(Scribe *scribe, const GPtrArray *groups, const Census *census,
+                        GError **error);

@@ -4,6 +4,7 @@
 #include "db/interrupt.h"
 #include "repair/backup.h"
 #include "repair/feed.h"
+#include "repair/referrers.h"
 #include "repair/scribe.h"
 #include "repair/sequences.h"
 #include "repair/triggers.h"
@@ -90,6 +91,7 @@ static gboolean write_chunk(Scribe *scribe, const Repair *repair, const GPtrArra
         statement_writer_new(scribe->dialect, G_MAXUINT, scribe_statement, scribe);
     return (!repair->undo || undo_add(repair, chunk, NULL, error)) && scribe_begin(scribe, error) &&
            output_write(scribe->output, triggers.before, error) &&
+           referrers_write_checks(scribe, repair, chunk, FALSE, error) &&
            output_write(scribe->output, advances, error) &&
            statement_writer_add_groups(writer, chunk, error) &&
            output_write(scribe->output, triggers.after, error) && scribe_commit(scribe, error);

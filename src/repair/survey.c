@@ -16,7 +16,6 @@ static TableFacts *facts_new(void)
     facts->triggers = g_array_new(FALSE, FALSE, sizeof(Trigger));
     facts->lacks = g_array_new(FALSE, FALSE, sizeof(Lack));
     facts->sequences = g_array_new(FALSE, FALSE, sizeof(Sequence));
-    facts->referrers = g_array_new(FALSE, FALSE, sizeof(Referrer));
     return facts;
 }
 
@@ -26,7 +25,6 @@ static void facts_free(gpointer data)
     g_array_unref(facts->triggers);
     g_array_unref(facts->lacks);
     g_array_unref(facts->sequences);
-    g_array_unref(facts->referrers);
     g_free(facts);
 }
 
@@ -112,15 +110,7 @@ static void keep_sequence(Table *table, const Value *cells, gpointer survey)
         g_array_append_val(facts_of(survey, table)->sequences, sequence);
 }
 
-static void keep_referrer(Table *table, const Value *cells, gpointer survey)
-{
-    Referrer referrer = {text_of(survey, &cells[0]), text_of(survey, &cells[1]),
-                         text_of(survey, &cells[2]), number_of(&cells[3], 0) != 0};
-    g_array_append_val(facts_of(survey, table)->referrers, referrer);
-}
-
-Survey *survey_take(Connection *target, const GPtrArray *tables, gboolean with_referrers,
-                    GError **error)
+Survey *survey_take(Connection *target, const GPtrArray *tables, GError **error)
 {
     const Dialect *dialect = connection_dialect(target);
     const char *pattern = dialect_get(dialect, "trigger-event-pattern");
@@ -139,10 +129,9 @@ Survey *survey_take(Connection *target, const GPtrArray *tables, gboolean with_r
         {"survey-triggers", keep_trigger},
         {"survey-privileges", keep_lack},
         {"survey-sequences", keep_sequence},
-        {"survey-referrers", with_referrers ? keep_referrer : NULL},
     };
     for (guint i = 0; i < G_N_ELEMENTS(questions); i++)
-        if (questions[i].keep && dialect_get(dialect, questions[i].template) &&
+        if (dialect_get(dialect, questions[i].template) &&
             !catalog_ask(target, questions[i].template, tables, questions[i].keep, survey, error))
             return NULL;
     return g_steal_pointer(&survey);

@@ -40,23 +40,15 @@ typedef struct {
     gint64 last;
 } Sequence;
 
-/* A foreign key whose rows change when the row that they refer to is deleted. All is SQL. */
-typedef struct {
-    const char *child, *child_columns, *columns;
-    gboolean is_from_itself;
-} Referrer;
-
 typedef struct {
     const char *storage_without_rollback; /* the storage engine's name, or NULL */
-    GArray *triggers, *lacks, *sequences, *referrers;
+    GArray *triggers, *lacks, *sequences;
 } TableFacts;
 
 typedef struct Survey Survey;
 
-/* `tables` holds the target's Tables. Referrers are costly to find, and only undo scripts need
- * them. */
-Survey *survey_take(Connection *target, const GPtrArray *tables, gboolean with_referrers,
-                    GError **error);
+/* `tables` holds the target's Tables. */
+Survey *survey_take(Connection *target, const GPtrArray *tables, GError **error);
 void survey_free(Survey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Survey, survey_free)
 

@@ -2,6 +2,7 @@
 
 #include "config.h"
 #include "model/file.h"
+#include "repair/referrers.h"
 #include "repair/reverse.h"
 #include "repair/scribe.h"
 #include "repair/triggers.h"
@@ -165,7 +166,8 @@ static gboolean write_steps(Scribe *scribe, const Repair *repair, const GPtrArra
     g_auto(Suspension) triggers = triggers_suspend_in_script(repair, groups, TRUE);
     return write_line(scribe, "undo-steps-start", error) &&
            output_write(scribe->output, triggers.before, error) &&
-           reverse_groups(scribe, repair->survey, groups, census, error) &&
+           referrers_write_checks(scribe, repair, groups, TRUE, error) &&
+           reverse_groups(scribe, groups, census, error) &&
            output_write(scribe->output, triggers.after, error) &&
            write_line(scribe, "undo-steps-end", error);
 }

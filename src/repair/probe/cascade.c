@@ -4,12 +4,14 @@
 #include "model/error.h"
 #include "model/text.h"
 
-/* `remedy` is what the user can do instead of allowing it. */
-static gboolean permit(Inquiry *inquiry, const char *message, const char *detail,
-                       const char *remedy, GError **error)
+/* `key` is NULL if it cannot be seen. `remedy` is what the user can do instead of allowing it. */
+static gboolean permit(Inquiry *inquiry, const Constraint *key, const char *message,
+                       const char *detail, const char *remedy, GError **error)
 {
     if (inquiry->options->cascade || inquiry->options->warn_only) {
         inquiry->cascades = TRUE;
+        if (key)
+            ((Constraint *)inquiry->agenda->constraints->pdata[key->id])->may_cascade = TRUE;
         if (!inquiry->options->cascade)
             g_ptr_array_add(inquiry->warnings,
                             g_strdup_printf("%s; apply refuses that without --cascade", message));
@@ -33,7 +35,7 @@ gboolean cascade_permit(Inquiry *inquiry, const Constraint *key, const Step *mov
         g_strdup_printf("the %s would change %" G_GUINT64_FORMAT " row%s for that one", constraint,
                         rows, text_plural(rows));
     g_autofree char *usual = g_strdup_printf("repair \"%s\" in the same run", referrer);
-    return permit(inquiry, message, detail, remedy ? remedy : usual, error);
+    return permit(inquiry, key, message, detail, remedy ? remedy : usual, error);
 }
 
 gboolean cascade_permit_uncounted(Inquiry *inquiry, const Constraint *key, GError **error)
@@ -52,7 +54,7 @@ gboolean cascade_permit_uncounted(Inquiry *inquiry, const Constraint *key, GErro
     g_autofree char *constraint = constraint_describe(key);
     g_autofree char *detail = g_strdup_printf("the %s has an action", constraint);
     g_autofree char *remedy = g_strdup_printf("grant SELECT on all rows of \"%s\"", referrer);
-    return permit(inquiry, message, detail, remedy, error);
+    return permit(inquiry, key, message, detail, remedy, error);
 }
 
 gboolean cascade_sees_all_tables(Connection *target, gboolean *sees_all, GError **error)
@@ -95,6 +97,6 @@ gboolean cascade_permit_unseen(Inquiry *inquiry, const TablePair *pair, GError *
     g_autofree char *message =
         g_strdup_printf("changes to \"%s\" may cascade to tables that the account cannot see",
                         pair->side[TARGET]->label);
-    return permit(inquiry, message, "the catalog hides the foreign keys of such tables",
+    return permit(inquiry, NULL, message, "the catalog hides the foreign keys of such tables",
                   dialect_get(connection_dialect(inquiry->target), "sees-all-tables-grant"), error);
 }

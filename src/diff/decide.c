@@ -126,6 +126,17 @@ static gboolean copies_record(Copies *copies, Decision *decision, GError **error
     return TRUE;
 }
 
+static gboolean copies_doubt(const Copies *copies, Decision *decision, GError **error)
+{
+    const Value *rows[SIDES];
+    FOR_EACH_SIDE (side)
+        rows[side] = copies->sample[side] ? copies->sample[side]->cells : NULL;
+    for (guint i = 0; i < copies->surplus->len; i++)
+        decision->differing += ((const Change *)copies->surplus->pdata[i])->copies;
+    return copies->surplus->len == 0 ||
+           decision->on_doubt(copies->identity, rows, decision->data, error);
+}
+
 static gboolean decide_keyless(const TablePair *pair, Join *join, Decision *decision,
                                GError **error)
 {
@@ -141,7 +152,8 @@ static gboolean decide_keyless(const TablePair *pair, Join *join, Decision *deci
             if (!join_next(join, error))
                 return FALSE;
         } while (!join_has_ended(join) && g_string_equal(join->identity, copies.identity));
-        if (!copies_record(&copies, decision, error))
+        if (decision->on_doubt ? !copies_doubt(&copies, decision, error)
+                               : !copies_record(&copies, decision, error))
             return FALSE;
     }
     return TRUE;

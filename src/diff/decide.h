@@ -9,7 +9,7 @@
 gboolean decide_key(const TablePair *pair, const GString *identity, const Value *const rows[SIDES],
                     Findings *findings, GError **error);
 
-/* Takes a row that one side has and the other may yet turn out to have. */
+/* Takes a row that one side has, or has more copies of, and the other may yet turn out to have. */
 typedef gboolean (*DoubtFunc)(const GString *identity, const Value *const rows[SIDES],
                               gpointer data, GError **error);
 

@@ -60,26 +60,36 @@ static gboolean doubt_row(const GString *identity, const Value *const rows[SIDES
     return suspects_add(suspects, identity, rows, error);
 }
 
-gboolean leaf_compare_rows(Leaf *leaf, GError **error)
+/* Unless the sides' rows are complete, those without a partner are looked up. Copies of a keyless
+ * row are counted anew on both sides, which sets `*lost` as suspects_confirm() does. */
+static gboolean join_rows(Leaf *leaf, gboolean is_complete, gboolean *lost, GError **error)
 {
     const TablePair *pair = leaf->region->pair;
-    const Chunk *chunk = leaf->region->chunk;
-    /* A row that only one side sent may have failed --where on the other, or sorted elsewhere. */
-    gboolean is_complete = !pair->where && (!chunk || chunk->cut_alike);
-    leaf->differing = 0;
-    FOR_EACH_SIDE (side)
-        if (is_complete && chunk && chunk->is_empty[side_other(side)])
-            return read_side(&leaf->link->side[side], side, &(Intake){.leaf = leaf}, error);
-
     g_auto(Join) join;
     join_init(&join, pair->column_count);
-    g_autoptr(Suspects) doubts = suspects_new(pair, SUSPECTS_FETCHED);
+    g_autoptr(Suspects) doubts =
+        suspects_new(pair, pair->keyless ? SUSPECTS_SEEN : SUSPECTS_FETCHED);
     Decision decision = {leaf->findings, is_complete ? NULL : doubt_row, doubts, 0};
     if (!link_both(leaf->link, read_side, &(Intake){.leaf = leaf, .join = &join}, error) ||
         !decide_join(pair, &join, &decision, error))
         return FALSE;
     leaf->differing = decision.differing;
-    return suspects_confirm(doubts, leaf->link, leaf->findings, NULL, error);
+    return suspects_confirm(doubts, leaf->link, leaf->findings, lost, error);
+}
+
+gboolean leaf_compare_rows(Leaf *leaf, GError **error)
+{
+    const Chunk *chunk = leaf->region->chunk;
+    /* A row that only one side sent may have failed --where on the other, or sorted elsewhere. */
+    gboolean is_complete = !leaf->region->pair->where && (!chunk || chunk->cut_alike);
+    leaf->differing = 0;
+    FOR_EACH_SIDE (side)
+        if (is_complete && chunk && chunk->is_empty[side_other(side)])
+            return read_side(&leaf->link->side[side], side, &(Intake){.leaf = leaf}, error);
+
+    gboolean lost = FALSE;
+    return join_rows(leaf, is_complete, &lost, error) &&
+           (!lost || join_rows(leaf, TRUE, NULL, error));
 }
 
 static gboolean nominate(Leaf *leaf, Suspects *suspects, GError **error)

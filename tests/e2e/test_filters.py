@@ -54,3 +54,13 @@ def test_other_tenants_are_neither_read_nor_changed(pair):
 def test_key_held_by_another_tenant_is_an_error(pair):
     pair.create(TENANTS, [(1, 1, "same"), (2, 1, "mine")], [(1, 1, "same"), (2, 2, "theirs")])
     pair.assert_refused("apply", "--target-where", "tenant = 1", naming=['"t"'])
+
+
+@on("postgresql-mariadb", "mariadb-sqlite")
+def test_keyless_row_that_passes_on_one_side_is_counted_on_both(pair):
+    """Only MariaDB takes 'OPEN' for 'open'."""
+    same = [("OPEN", 1), ("open", 2), ("Open", 3)]
+    pair.create("v VARCHAR(9), n INTEGER", [*same, ("Open", 3), ("open", 4), ("done", 5)],
+                [*same, ("open", 6)])
+    pair.assert_converges([insert(("Open", 3)), insert(("open", 4)), delete(("open", 6))],
+                          "--where", "v = 'open'", ends=[*same, ("Open", 3), ("open", 4)])

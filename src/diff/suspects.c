@@ -7,7 +7,9 @@
 
 enum {
     BATCH_KEYS = 1000,
-    BATCH_BYTES = 2 << 20
+    FEWEST_KEYS = 16,
+    BATCH_BYTES = 2 << 20,
+    FETCHED_BYTES = 16 << 20 /* by one side for one batch, if the rows are like the last ones */
 };
 
 struct Suspects {
@@ -56,6 +58,7 @@ typedef struct {
     Join *join;
     const Value *keys[BATCH_KEYS];
     gboolean awaited[BATCH_KEYS];
+    gsize fetched_bytes;
 } Inquiry;
 
 typedef struct {
@@ -112,9 +115,10 @@ static gboolean batch_add(Batch *batch, const Suspects *suspects, const GString 
 }
 
 /* `identity` is that of the latest suspect, which is not taken twice. */
-static gboolean batch_fill(Batch *batch, Suspects *suspects, GString *identity, GError **error)
+static gboolean batch_fill(Batch *batch, Suspects *suspects, guint keys, GString *identity,
+                           GError **error)
 {
-    for (gsize bytes = 0; batch->count < BATCH_KEYS && bytes < BATCH_BYTES;) {
+    for (gsize bytes = 0; batch->count < keys && bytes < BATCH_BYTES;) {
         const SorterEntry *entry = NULL;
         if (!sorter_next(suspects->sorter, &entry, error))
             return FALSE;
@@ -138,6 +142,8 @@ static gboolean take_row(guint index, const Value *cells, gpointer data, GError 
     g_autoptr(GString) identity = g_string_new(NULL);
     table_pair_identify(inquiry->pair, inquiry->side, cells, identity);
     inquiry->awaited[index] = FALSE;
+    for (guint i = 0; i < inquiry->pair->column_count; i++)
+        inquiry->fetched_bytes += cells[i].length;
     return join_add(inquiry->join, inquiry->side, identity, cells, error);
 }
 
@@ -157,13 +163,27 @@ static gboolean batch_lost_a_key(const Batch *batch)
     return FALSE;
 }
 
+/* How many keys the batch after `last` takes, or with NULL the first. Where every batch scans the
+ * table, small ones would not make the queries any shorter. */
+static guint count_next_keys(const TablePair *pair, const Batch *last)
+{
+    if (!table_pair_may_be_bulky(pair) || pair->keyless || !pair->key_is_indexed[SOURCE] ||
+        !pair->key_is_indexed[TARGET])
+        return BATCH_KEYS;
+    if (!last)
+        return FEWEST_KEYS;
+    gsize bytes = MAX(last->inquiries[SOURCE].fetched_bytes, last->inquiries[TARGET].fetched_bytes);
+    guint64 keys = (guint64)last->count * FETCHED_BYTES / (bytes + 1);
+    return (guint)CLAMP(keys, FEWEST_KEYS, BATCH_KEYS);
+}
+
 gboolean suspects_confirm(Suspects *suspects, Link *link, Findings *findings, gboolean *lost,
                           GError **error)
 {
     g_autoptr(GString) identity = g_string_new(NULL);
-    for (;;) {
+    for (guint keys = count_next_keys(suspects->pair, NULL);;) {
         g_autoptr(Batch) batch = batch_new(suspects->pair);
-        if (!batch_fill(batch, suspects, identity, error))
+        if (!batch_fill(batch, suspects, keys, identity, error))
             return FALSE;
         if (batch->count == 0 || findings_stop_at_limit(findings))
             return TRUE;
@@ -173,5 +193,6 @@ gboolean suspects_confirm(Suspects *suspects, Link *link, Findings *findings, gb
             return TRUE;
         if (!decide_join(suspects->pair, &batch->join, &(Decision){.findings = findings}, error))
             return FALSE;
+        keys = count_next_keys(suspects->pair, batch);
     }
 }

@@ -8,8 +8,8 @@
 
 enum {
     MOST_COLUMNS = 16,
-    FIRST_ROWS = 256, /* rows may be huge, so start small and grow fast */
-    FEWEST_ROWS = 16,
+    FIRST_ROWS = 256, /* the server's speed is unknown, so start small and grow fast */
+    FEWEST_ROWS = 16, /* and the first, if rows may be huge */
     GROWTH = 16,
     CHUNK_MICROSECONDS = 500000,
 };
@@ -52,7 +52,8 @@ void chunk_free(gpointer data)
 static Walk *walk_new(const TablePair *pair)
 {
     Walk *walk = g_new(Walk, 1);
-    *walk = (Walk){.pair = pair, .rows = FIRST_ROWS, .is_dense = TRUE};
+    guint64 rows = table_pair_may_be_bulky(pair) ? FEWEST_ROWS : FIRST_ROWS;
+    *walk = (Walk){.pair = pair, .rows = rows, .is_dense = TRUE};
     g_mutex_init(&walk->lock);
     g_mutex_init(&walk->pace_lock);
     return walk;

@@ -7,7 +7,8 @@
 enum {
     IDENTITY_KEPT = 200,
     SHA256_BYTES = 32,
-    DESCRIBED_COLUMNS = 12
+    DESCRIBED_COLUMNS = 12,
+    MODEST_LENGTH = 65535
 };
 
 void table_pair_free(gpointer data)
@@ -24,6 +25,23 @@ int table_pair_position(const TablePair *pair, Side side, const Column *column)
         if (pair->columns[i].side[side] == column)
             return (int)i;
     return -1;
+}
+
+static gboolean may_be_bulky(const Column *column)
+{
+    Family family = column->family;
+    gboolean varies = family == FAMILY_ANY || family_is_text(family) || family == FAMILY_BINARY ||
+                      family == FAMILY_JSON || family == FAMILY_OTHER;
+    return varies && (column->length < 0 || column->length > MODEST_LENGTH);
+}
+
+gboolean table_pair_may_be_bulky(const TablePair *pair)
+{
+    for (guint i = 0; i < pair->column_count; i++)
+        FOR_EACH_SIDE (side)
+            if (pair->columns[i].side[side] && may_be_bulky(pair->columns[i].side[side]))
+                return TRUE;
+    return FALSE;
 }
 
 void table_pair_identify(const TablePair *pair, Side side, const Value *cells, GString *out)

@@ -30,6 +30,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TablePair, table_pair_free)
 /* The position of one side's column, or -1. */
 int table_pair_position(const TablePair *pair, Side side, const Column *column);
 
+/* Whether a column's type lets it hold megabytes. */
+gboolean table_pair_may_be_bulky(const TablePair *pair);
+
 /* Replaces `out` with the row's identity: bytes of bounded length that are the same for rows of
  * either side with equal keys, and that sort much as the keys do. */
 void table_pair_identify(const TablePair *pair, Side side, const Value *cells, GString *out);

@@ -5,10 +5,17 @@
 
 #include <string.h>
 
+enum {
+    REPEATED_BYTES = 16 << 10
+};
+
+/* The lines are held whole, and a chunk's size counts a keyless row once however many its copies.
+ */
 static gboolean is_plain_insert(const StepGroup *group)
 {
     const Step *step = step_group_first(group);
-    return group->steps->len == 1 && step->kind == CHANGE_INSERT && !step->deferred;
+    return group->steps->len == 1 && step->kind == CHANGE_INSERT && !step->deferred &&
+           (step->change->copies - 1) * step->after->size <= REPEATED_BYTES;
 }
 
 guint load_count_groups(const Dialect *dialect, const GPtrArray *groups)

@@ -1,5 +1,7 @@
 """Values of 64 MB, and values beyond what a server takes."""
 
+import re
+
 import pytest
 
 from support import database, servers
@@ -24,6 +26,17 @@ def test_large_text_that_differs_at_its_end(pair):
         [(1, repeated(side, LARGE, last)), *small] for side, last in zip(pair.sides, "ab")))
     assert pair.apply("--summary", *BISECT).expect(0).tables["t"]["updates"] == 1
     pair.assert_equal()
+
+
+def test_rows_that_may_be_large_are_first_read_a_few_at_a_time(pair):
+    """Keys that sort unlike make the table one region, whose suspects are fetched together."""
+    pair.create("id INTEGER PRIMARY KEY, v TEXT",
+                *([(key, text * (key % 2)) for key in range(200)] for text in "ab"),
+                target_columns="id NUMERIC PRIMARY KEY, v TEXT")
+    queries = pair.diff("--summary", "-vv").expect(1).stderr
+    assert re.search(r'source: .*"id" < (\d+)', queries)[1] == "16"
+    lookups = re.findall(r'source: .*"id" IN \((.*?)\)', queries)
+    assert [len(keys.split(",")) for keys in lookups] == [16, 84]
 
 
 @on(*RING_BACK)
@@ -70,3 +83,10 @@ def test_value_longer_than_a_packet_names_the_limit(pair, narrow):
     pair = Pair(pair.source, narrow.target, pair.script.parent)
     pair.create("id INTEGER PRIMARY KEY, v {binary}", [(1, bytes(2 * MB))])
     pair.assert_refused("apply", "--summary", naming=["max_allowed_packet"])
+
+
+@on("sqlite-postgresql")
+def test_many_copies_of_a_row_are_not_gathered_for_one_load(pair):
+    pair.create("v TEXT", [("x" * 100,)] * 1000)
+    assert "COPY" not in pair.apply("--summary", "-vv").expect(0).stderr
+    pair.assert_equal()

@@ -347,6 +347,15 @@ static const char *check_coercion(const Conversion *conversion)
                                                             : NULL;
 }
 
+/* Even one type may keep the sign of zero on one server and not on another. */
+static const char *check_zero(const Conversion *conversion)
+{
+    const Value *value = &conversion->value;
+    gboolean is_minus_zero =
+        value->type == VALUE_REAL && *value->data == '-' && g_ascii_strtod(value->data, NULL) == 0;
+    return is_minus_zero ? check_special_number(conversion->to, "-0") : NULL;
+}
+
 const char *column_pair_convert(const ColumnPair *pair, Side to, const Value *value,
                                 GString *buffer, Value *result)
 {
@@ -362,6 +371,8 @@ const char *column_pair_convert(const ColumnPair *pair, Side to, const Value *va
         problem = check_length(&conversion);
     if (!problem)
         problem = check_coercion(&conversion);
+    if (!problem)
+        problem = check_zero(&conversion);
     *result = conversion.value;
     return problem;
 }

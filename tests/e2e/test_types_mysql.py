@@ -79,6 +79,7 @@ MARIADB_ONLY = {
     "numbers": (MYSQL, NUMBERS),
     "times": ([*MYSQL, "mariadb-mysql84"], TIMES),
     "strings": (MYSQL, STRINGS),
+    "minus zero": (["mysql84"], dict.fromkeys(["FLOAT", "DOUBLE"], [0, Sql("-0e0")])),
     "geometry": (["mariadb", "mysql96"], GEOMETRY),
     "own": (["mariadb"], MARIADB_ONLY),
     "vector": (["mysql96"], {"VECTOR(2)": [Sql("TO_VECTOR('[1.0000001, 0]')"),

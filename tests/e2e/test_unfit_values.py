@@ -30,6 +30,7 @@ TO_MYSQL = ["postgresql-mariadb"]
     "nul": (TO_POSTGRESQL, "TEXT", "a\0b", "text"),
     "invalid utf8": (["sqlite-postgresql"], "TEXT", Sql("CAST(X'ff' AS TEXT)"), "text"),
     "nan": ([*TO_MYSQL, "postgresql-sqlite"], "double precision", "NaN", "DOUBLE"),
+    "minus zero": (["mysql84-mariadb"], "DOUBLE", Sql("-0e0"), "DOUBLE"),
     "word for a number": (["sqlite-postgresql", "sqlite-mariadb"], "INTEGER", "n/a", "INTEGER"),
 })
 def test_types_show_that_it_does_not_fit(pair, case):

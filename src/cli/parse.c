@@ -86,6 +86,14 @@ static gboolean fail_for_option(int code, const char *word, GError **error)
     return point_to_help(error);
 }
 
+/* An option that lacks its value takes the next word, and its error would show that. */
+static gboolean may_hold_password(const char *value)
+{
+    return value && g_regex_match_simple("^(?i:postgres(ql)?|mysql|mariadb)://|"
+                                         "^[hPSuDtAF]=.*,p=|^p=.*,[hPSuDtAF]=",
+                                         value, G_REGEX_RAW, 0);
+}
+
 static gboolean read_options(int count, char **words, Arguments *arguments, GPtrArray *operands,
                              GPtrArray *given, GError **error)
 {
@@ -104,6 +112,9 @@ static gboolean read_options(int count, char **words, Arguments *arguments, GPtr
         const Option *option = find_option(code, word);
         if (!option)
             return fail_for_option(code, word, error);
+        if (may_hold_password(optarg))
+            return error_set(error, ERROR_USAGE, "option --%s needs a value, not an endpoint",
+                             option->name);
         if (!option_read(option, optarg, arguments, error))
             return FALSE;
         g_ptr_array_add(given, (gpointer)option);

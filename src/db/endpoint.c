@@ -231,7 +231,8 @@ static gboolean read_dsn(Endpoint *endpoint, const char *text, const Endpoint *e
 
 static gboolean read_path(Endpoint *endpoint, const char *path, GError **error)
 {
-    if (!g_file_test(path, G_FILE_TEST_EXISTS) && (!*path || strpbrk(path, "@="))) {
+    if (!g_file_test(path, G_FILE_TEST_EXISTS) &&
+        (!*path || strpbrk(path, "@=") || strstr(path, "://"))) {
         error_set(error, ERROR_USAGE, "it is neither a URL, a DSN nor an existing file");
         return error_set_hint(error, "a URL begins with postgresql://, mysql:// or mariadb://");
     }

@@ -111,6 +111,18 @@ def test_wrong_endpoint_does_not_show_its_password(pair, endpoint, closed_port):
     assert SECRET not in result.stdout + result.stderr
 
 
+@pytest.mark.parametrize("endpoint", [
+    "mysql://me:{secret}@127.0.0.1:{port}/db", "h=127.0.0.1,P={port},p={secret},D=db"])
+def test_option_without_its_value_does_not_show_the_endpoint_after_it(endpoint, closed_port):
+    result = program.run("diff", "--jobs", endpoint.format(secret=SECRET, port=closed_port), "b.db")
+    assert SECRET not in result.expect_error("--jobs", "needs a value").stderr
+
+
+def test_url_of_another_tool_is_not_taken_for_a_file(pair, closed_port):
+    pair.assert_refused("diff", source=f"jdbc:mysql://127.0.0.1:{closed_port}/db",
+                        naming=["a URL begins with"])
+
+
 @pytest.mark.client_library
 @on(*SERVERS)
 def test_wrong_password_database_or_parameter(pair):

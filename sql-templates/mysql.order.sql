@@ -60,7 +60,8 @@ ${foreign-key-order}
 --: catalog-formulas
 SELECT table_name, column_name, $[${unescape-start}$]generation_expression$[${unescape-end}$], NULL
 FROM information_schema.columns
-WHERE table_schema = ${schema} AND table_name IN (${names}) AND generation_expression <> ''
+WHERE table_schema = ${schema} AND table_name IN (${names})
+  AND generation_expression NOT IN ('', 'ROW START', 'ROW END')
 UNION ALL
 ${check-formulas}
 --: check-formulas

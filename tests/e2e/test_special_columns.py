@@ -68,3 +68,14 @@ def test_dropped_column(pair):
     changes = pair.plant_one_of_each()
     pair.target.execute("ALTER TABLE t ADD gone INTEGER", "ALTER TABLE t DROP gone")
     pair.assert_finds(changes)
+
+
+@on("mariadb")
+def test_columns_of_system_versioning(pair):
+    pair.execute("CREATE TABLE t (id INTEGER PRIMARY KEY, v INTEGER,"
+                 " since TIMESTAMP(6) AS ROW START, until TIMESTAMP(6) AS ROW END,"
+                 " PERIOD FOR SYSTEM_TIME (since, until)) WITH SYSTEM VERSIONING")
+    pair.source.insert("t", [(1, 1), (2, 2)], "id, v")
+    pair.target.insert("t", [(1, 0), (3, 3)], "id, v")
+    pair.apply("--ignore-columns", "since").expect(0)
+    assert pair.target.query("SELECT id, v FROM t ORDER BY id") == [(1, 1), (2, 2)]

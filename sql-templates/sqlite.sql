@@ -22,6 +22,13 @@ SELECT l.schema, l.name, 1,
 FROM pragma_table_list l JOIN sqlite_schema s ON s.name = l.name AND s.type IN ('table', 'view')
 WHERE l.schema = $[${schema}$|'main'$] AND l.name NOT LIKE 'sqlite\_%' ESCAPE '\'
 
+-- A full-text table's rowid is the document's number, which other tables refer to.
+--: full-text
+SELECT name FROM sqlite_schema
+WHERE type = 'table' AND name IN (${names}) AND sql LIKE 'CREATE VIRTUAL TABLE %USING fts_%'
+  AND sql NOT LIKE '%USING fts_vocab%' AND sql NOT LIKE '%USING fts_aux%'
+  AND sql NOT LIKE '%USING fts_tokenize%'
+
 -- The declared type says what the values mean, and the affinity how they are coerced. Only an
 -- alias of the rowid is sure to hold integers.
 --: catalog-columns
@@ -36,6 +43,8 @@ WITH declared AS (
           LIMIT -1) l,
          pragma_table_xinfo(l.name) c
     WHERE c.hidden <> 1
+  UNION ALL
+    SELECT name, -1, 'rowid', 'INTEGER', 1, NULL, 1, 0, 'INTEGER', 0, 1, NULL FROM (${full-text})
 ), described AS (
     SELECT *,
            CASE WHEN t GLOB 'BOOL*' THEN 'boolean'
@@ -73,6 +82,8 @@ ORDER BY tab, cid
 WITH chosen (tab) AS (SELECT name FROM sqlite_schema WHERE type = 'table' AND name IN (${names}))
 SELECT tab, '', 1 AS is_primary, 1, c.name, c.pk AS position
 FROM chosen, pragma_table_xinfo(tab) c WHERE c.pk > 0
+UNION ALL
+SELECT name, '', 1, 1, 'rowid', 1 FROM (${full-text})
 UNION ALL
 SELECT tab, i.name, 0, i."unique", x.name, x.seqno
 FROM chosen, pragma_index_list(tab) i, pragma_index_xinfo(i.name) x

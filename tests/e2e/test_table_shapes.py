@@ -81,3 +81,13 @@ def test_sqlite_strict_table_without_rowid(pair):
     pair.source.insert("t", [("a", 1, "1"), ("a", 2, 2), ("b", 1, 3)])
     pair.target.insert("t", [("a", 1, 1), ("a", 2, 2), ("c", 1, 3)])
     pair.assert_converges([update(("a", 1), "v"), insert(("b", 1)), delete(("c", 1))])
+
+
+def test_sqlite_full_text_table_is_keyed_by_its_rowid(pair):
+    documents = [(5, "red"), (7, "green"), (90, "blue")]
+    pair.execute("CREATE VIRTUAL TABLE t USING fts5(v)")
+    pair.source.insert("t", documents, "rowid, v")
+    pair.target.insert("t", [(5, "green"), (7, "red"), (8, "blue")], "rowid, v")
+    pair.assert_finds([update(5, "v"), update(7, "v"), delete(8), insert(90)])
+    pair.apply().expect(0)
+    assert pair.target.query("SELECT rowid, v FROM t('red OR green OR blue')") == documents

@@ -119,6 +119,13 @@ static const char *become_boolean(Conversion *conversion)
     return become(conversion, VALUE_TEXT);
 }
 
+/* A year of two digits would be given a century. */
+static gboolean is_short_year(const Column *column, const char *number)
+{
+    return g_str_equal(column->variant, "integer.year") && number_compare(number, "0") > 0 &&
+           number_compare(number, "100") < 0;
+}
+
 static const char *convert_number(Conversion *conversion)
 {
     const Column *column = conversion->to;
@@ -145,7 +152,7 @@ static const char *convert_number(Conversion *conversion)
     case FAMILY_BITS:
         return become_bits(conversion);
     case FAMILY_INTEGER:
-        problem = check_digits(conversion, 0);
+        problem = is_short_year(column, number) ? NOT_ITS_KIND : check_digits(conversion, 0);
         return problem ? problem : become(conversion, VALUE_INTEGER);
     case FAMILY_DECIMAL:
         problem = check_digits(conversion, column->scale);
@@ -231,8 +238,20 @@ static gboolean is_listed(const Column *column, const Value *value)
     /* The catalog's spelling of anything but plain ASCII depends on the server: let it judge. */
     if (!g_str_is_ascii(value->data) || strpbrk(value->data, "\\'\r\n"))
         return TRUE;
-    g_autofree char *quoted = g_strdup_printf("'%s'", value->data);
-    return strstr(column->type, quoted) != NULL;
+
+    gboolean is_set = g_str_equal(column->variant, "text.set");
+    if (value->length == 0)
+        return is_set || strstr(column->type, "''");
+
+    /* A set would put its members in the type's order. */
+    g_auto(GStrv) members = g_strsplit(value->data, ",", is_set ? -1 : 1);
+    const char *rest = column->type;
+    for (char **member = members; rest && *member; member++) {
+        g_autofree char *quoted = g_strdup_printf("'%s'", *member);
+        rest = strstr(rest, quoted);
+        rest = rest ? rest + strlen(quoted) : NULL;
+    }
+    return rest != NULL;
 }
 
 static const char *check_length(const Conversion *conversion)

@@ -31,6 +31,8 @@ TO_MYSQL = ["postgresql-mariadb"]
     "invalid utf8": (["sqlite-postgresql"], "TEXT", Sql("CAST(X'ff' AS TEXT)"), "text"),
     "nan": ([*TO_MYSQL, "postgresql-sqlite"], "double precision", "NaN", "DOUBLE"),
     "minus zero": (["mysql84-mariadb"], "DOUBLE", Sql("-0e0"), "DOUBLE"),
+    "year of two digits": (TO_MYSQL, "integer", 24, "YEAR"),
+    "set in another order": (TO_MYSQL, "text", "b,a", "SET('a', 'b')"),
     "word for a number": (["sqlite-postgresql", "sqlite-mariadb"], "INTEGER", "n/a", "INTEGER"),
 })
 def test_types_show_that_it_does_not_fit(pair, case):

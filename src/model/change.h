@@ -69,6 +69,7 @@ typedef struct {
     gboolean is_left_out[CHANGE_KINDS]; /* --no-delete or a sibling keeps them from the spool */
     gboolean partial;                   /* a limit ended the search */
     guint64 restless; /* keys that never held still, and so could be lag or damage */
+    gboolean is_live; /* a replica's rows were seen to change */
 } Tally;
 
 guint64 tally_total(const Tally *tally);

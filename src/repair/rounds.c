@@ -110,12 +110,19 @@ static gboolean is_cheaper_to_rescan(const Tally *tally)
            changes > MAX(tally->rows[SOURCE], tally->rows[TARGET]) / 4;
 }
 
+/* Lag can cancel damage for a moment, as when a counter is one ahead and one write behind. */
+static gboolean may_hide_damage(const Tally *tally)
+{
+    return tally->is_live && tally_total(tally) > 0;
+}
+
 /* A table that --limit has cut short is known to differ, and more changes are not wanted. */
 static gboolean look_at_everything(Rounds *rounds, Outcome *outcome, Tally *found, GError **error)
 {
     if (outcome->tally.partial)
         return TRUE;
-    if (outcome->in_doubt || is_cheaper_to_rescan(&outcome->tally))
+    if (outcome->in_doubt || is_cheaper_to_rescan(&outcome->tally) ||
+        may_hide_damage(&outcome->tally))
         return look_at_table(rounds, outcome, found, error);
     return tally_total(&outcome->tally) == 0 ||
            look_at(rounds, outcome, rounds->first, found, error);

@@ -147,6 +147,29 @@ def test_a_row_that_never_holds_still(live):
     assert_mended(live)
 
 
+@on(mariadb=[{"rows": False}])
+def test_damage_that_lag_hides_from_the_first_search(live):
+    live.fill(3)
+    live.target.execute("UPDATE t SET n = 1 WHERE id = 0", "UPDATE t SET n = 7 WHERE id = 2")
+    stages = []
+
+    def lag_during_the_search(request):
+        is_barrier = b"gtid_binlog_pos" in request
+        if (len(stages), is_barrier) in ((0, True), (1, False), (2, True)):
+            stages.append(request)
+            if len(stages) == 2:
+                stall.enter_context(live.stalled())
+                live.source.query("UPDATE t SET n = n + 1 WHERE id < 2")
+            elif len(stages) == 3:
+                stall.close()
+
+    with (contextlib.ExitStack() as stall,
+          Proxy(live.source.server, on_request=lag_during_the_search) as proxy):
+        result = live.apply("-t", "t", source=proxy.plain_url(live.source)).expect(0)
+    assert reported(result) == [update(2, "n")] and result.tables["t"]["committed"] == 2
+    assert_mended(live)
+
+
 @on(*ALL)
 def test_the_source_frees_the_locks_of_a_stalled_repair(live):
     live.fill(2)

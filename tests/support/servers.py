@@ -212,7 +212,7 @@ def _start_postgresql(server: Server, cache_mb: int, further: Settings,
 def _start_mysql(server: Server, cache_mb: int, further: Settings) -> None:
     home = server.directory
     mysqld = _program(server.name, "mysqld")
-    common = ["--no-defaults", f"--datadir={home}/data", "--skip-name-resolve",
+    common = ["--no-defaults", f"--datadir={home}/data", f"--tmpdir={home}", "--skip-name-resolve",
               "--skip-innodb-doublewrite", "--innodb-flush-log-at-trx-commit=0",
               "--innodb-flush-method=nosync"]
     if server.name == "mariadb":
@@ -229,7 +229,6 @@ def _start_mysql(server: Server, cache_mb: int, further: Settings) -> None:
         "bind-address": server.host,
         "port": server.port,
         "socket": server.socket,
-        "tmpdir": home,
         "init-file": _write(server, "init.sql", script),
         "ssl-ca": server.tls.ca,
         "ssl-cert": f"{home}/server.crt",

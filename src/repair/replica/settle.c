@@ -56,11 +56,13 @@ static gboolean decide(const Look *look, Case *table, const Sight *sight, gboole
 {
     gboolean is_certain = is_held && hold_covers(sight);
     gboolean is_still = sight_is_still(sight, SOURCE) && !is_held;
+    gboolean has_moved = !sight_is_still(sight, SOURCE) || !sight_is_still(sight, TARGET);
+    table->findings.tally.is_live |= has_moved;
     if (!sight_differs(sight) && (is_certain || is_still))
         return TRUE;
 
     guint64 streak = 0;
-    if (is_still && sight_is_still(sight, TARGET))
+    if (!has_moved && !is_held)
         streak = look->number == 1 ? 1 : sight->change->copies + 1;
     g_autoptr(Change) change = sight_to_change(sight);
     g_autoptr(GString) identity = g_string_new(NULL);

@@ -96,9 +96,8 @@ def test_a_lost_connection_never_reads_the_present(pair, jobs):
             pair.source.query(f"UPDATE {table} SET v = 'later'")
         return True
 
-    plain = {"ssl-mode": "DISABLED"} if pair.source.engine == "mysql" else {}
     with Proxy(pair.source.server, on_request=write_and_cut) as proxy:
-        result = pair.diff(*NOW, "--jobs", jobs, source=pair.source.url(port=proxy.port, **plain))
+        result = pair.diff(*NOW, "--jobs", jobs, source=proxy.plain_url(pair.source))
     assert result.expect(2).verdicts["a"] == "failed"
     assert "equal" not in result.verdicts.values(), str(result)
     if pair.source.engine == "postgresql":

@@ -39,7 +39,6 @@ def syncpoints(pair):
 
 
 @on("mariadb", "mysql84")
-@pytest.mark.client_library
 def test_every_read_is_pinned(pair, past):
     changes = pair.plant_one_of_each()
     then = past([(1, "same"), (2, "wrong"), (4, "surplus"), (5, "earlier")])

@@ -41,7 +41,7 @@ class Tidb(Proxy):
         self.sessions = []
 
     def url(self):
-        return self.database.url(port=self.port, **{"ssl-mode": "DISABLED"})
+        return self.plain_url(self.database)
 
     def collect(self):
         self.history = {}
@@ -77,9 +77,7 @@ class _Translator(Translator):
             number, body, self._pending = (
                 self._pending[3], self._pending[4:end], self._pending[end:])
             if number == 0 and body[0] == COM_QUERY:
-                # Oracle's library puts an empty list of attributes before the text.
-                start = 3 if body[1:3] == b"\0\1" else 1
-                body = body[:start] + self._query(body[start:].decode("latin1")).encode("latin1")
+                body = body[:1] + self._query(body[1:].decode("latin1")).encode("latin1")
             packets += _packet(number, body)
         return packets
 

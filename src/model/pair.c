@@ -19,6 +19,15 @@ void table_pair_free(gpointer data)
     g_free(pair);
 }
 
+ColumnPair *table_pair_compare_all(const TablePair *pair)
+{
+    ColumnPair *columns = g_memdup2(pair->columns, pair->column_count * sizeof(ColumnPair));
+    for (guint i = pair->key_count; i < pair->column_count; i++)
+        if (!column_has(columns[i].side[TARGET], TRAIT_GENERATED))
+            columns[i].role = ROLE_COMPARED;
+    return columns;
+}
+
 int table_pair_position(const TablePair *pair, Side side, const Column *column)
 {
     for (guint i = 0; i < pair->column_count; i++)

@@ -33,6 +33,9 @@ int table_pair_position(const TablePair *pair, Side side, const Column *column);
 /* Whether a column's type lets it hold megabytes. */
 gboolean table_pair_may_be_bulky(const TablePair *pair);
 
+/* A new copy of the columns, in which all that the target stores count as compared. */
+ColumnPair *table_pair_compare_all(const TablePair *pair);
+
 /* Replaces `out` with the row's identity: bytes of bounded length that are the same for rows of
  * either side with equal keys, and that sort much as the keys do. */
 void table_pair_identify(const TablePair *pair, Side side, const Value *cells, GString *out);

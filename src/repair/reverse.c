@@ -28,11 +28,7 @@ static void reverser_turn_to(Reverser *reverser, const TablePair *pair)
     reverser_release(reverser);
     reverser->original = pair;
     reverser->pair = *pair;
-    reverser->pair.columns = g_memdup2(pair->columns, pair->column_count * sizeof(ColumnPair));
-    for (guint i = pair->key_count; i < pair->column_count; i++)
-        if (!column_has(pair->columns[i].side[TARGET], TRAIT_GENERATED))
-            reverser->pair.columns[i].role = ROLE_COMPARED;
-
+    reverser->pair.columns = table_pair_compare_all(pair);
     reverser->scope = g_string_new(reverser->scribe->gate);
     clause_add_filter(reverser->scope, pair->scope[TARGET]);
     reverser->pair.scope[TARGET] = reverser->scope->len > 0 ? reverser->scope->str : NULL;

@@ -149,9 +149,19 @@ static void append_update(const StatementWriter *writer, const Step *step, const
                    assignments->str, "where", guard, NULL);
 }
 
+/* A row that is inserted again gets all its values back, so none may have changed meanwhile. */
+static GString *guard_of_step(const StatementWriter *writer, const Step *step)
+{
+    if (step->kind != CHANGE_DELETE || step->change->kind == CHANGE_DELETE)
+        return guard_of(writer, step->change->pair, step->before, FALSE);
+    TablePair pair = *step->change->pair;
+    g_autofree ColumnPair *columns = pair.columns = table_pair_compare_all(&pair);
+    return guard_of(writer, &pair, step->before, FALSE);
+}
+
 static gboolean add_guarded(StatementWriter *writer, const Step *step, GError **error)
 {
-    g_autoptr(GString) guard = guard_of(writer, step->change->pair, step->before, FALSE);
+    g_autoptr(GString) guard = guard_of_step(writer, step);
     g_autoptr(GString) sql = g_string_new(NULL);
     (step->kind == CHANGE_DELETE ? append_delete : append_update)(writer, step, guard->str, sql);
     return emit(writer, &(Statement){STATEMENT_GUARDED, sql, step->change->copies, step->change},

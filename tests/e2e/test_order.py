@@ -163,6 +163,11 @@ def test_a_row_that_cannot_be_parked_is_inserted_again(pair):
                         naming=["id = 1", "id = 2", "--no-delete"])
     assert_repairs(pair, *options, ends={"t": numbered((1, 8), (2, 9))})
 
+    pair.target.rewind()
+    pair.target.execute("UPDATE t SET note = note + 10")
+    with pair.unchanged(pair.target):
+        assert "stale" in pair.target.replay(pair.script).stderr
+
 
 @on(*SAME, *ORACLE)
 def test_updates_cascade_through_rows_that_later_steps_guard(pair):

@@ -194,6 +194,13 @@ gboolean checkpoint_save(Checkpoint *checkpoint, GError **error)
     return commit(checkpoint, error);
 }
 
+gboolean checkpoint_rewind(Checkpoint *checkpoint, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&checkpoint->lock);
+    return run(checkpoint, "DELETE FROM bookmarks; DELETE FROM suspects", error) &&
+           commit(checkpoint, error);
+}
+
 gboolean checkpoint_remove(Checkpoint *checkpoint, GError **error)
 {
     return unlink(checkpoint->path) == 0 || errno == ENOENT ||

@@ -52,4 +52,7 @@ gboolean checkpoint_list_suspects(Checkpoint *checkpoint, const TablePair *pair,
 /* Makes all that was stored last, in one transaction. */
 gboolean checkpoint_save(Checkpoint *checkpoint, GError **error);
 
+/* Drops all progress for good, so that a later run searches every table from its start. */
+gboolean checkpoint_rewind(Checkpoint *checkpoint, GError **error);
+
 gboolean checkpoint_remove(Checkpoint *checkpoint, GError **error);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "db/connection.h"
+#include "model/checkpoint.h"
 #include "model/error.h"
 #include "model/outcome.h"
 #include "repair/survey.h"
@@ -22,6 +23,7 @@ typedef struct {
     const char *backup_name;        /* NULL without --backup-as */
     const GPtrArray *target_tables; /* the Tables whose names a backup may not take */
     Undo *undo;                     /* NULL without --undo */
+    Checkpoint *checkpoint;         /* NULL without --checkpoint */
 
     /* guard_plan() sets these for the plan that it returns. */
     Survey *survey;

@@ -174,6 +174,10 @@ static gboolean apply_round(Rounds *rounds, Spool *spool, GError **error)
     g_autoptr(Plan) plan = guard_plan(repair, rounds->link, spool, error);
     if (!plan || !renew(&rounds->set_aside, error))
         return FALSE;
+    /* If the run breaks off, the next must not trust a search that side effects have outdated. */
+    if (repair->has_side_effects && repair->checkpoint &&
+        !checkpoint_rewind(repair->checkpoint, error))
+        return FALSE;
     for (guint i = 0; i < repair->outcomes->len; i++) {
         Outcome *outcome = repair->outcomes->pdata[i];
         outcome_set_pending(outcome, &(Tally){0});

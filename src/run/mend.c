@@ -46,6 +46,7 @@ static gboolean repair_init(Repair *repair, Run *run, GError **error)
         .guards = &settings->guards,
         .no_delete = settings->search.leave_out[CHANGE_DELETE],
         .hold = run->hold,
+        .checkpoint = run->checkpoint,
         .backup_name = settings->backup_name,
         .target_tables = catalog_tables(run->catalogs[TARGET]),
     };

@@ -130,6 +130,20 @@ def test_resumed_apply_writes_the_values_of_now(pair, checkpoint):
     assert not checkpoint.exists()
 
 
+def test_side_effects_of_a_broken_off_apply_are_searched_for(pair, checkpoint):
+    rows = [(k, k) for k in range(200)]
+    pair.create("k INTEGER PRIMARY KEY, n INTEGER", rows, rows, "bystander")
+    pair.create("k INTEGER PRIMARY KEY, n INTEGER", rows, rows[1:], "watched")
+    # The search of the bystander then fails, as the run is about to find the damage.
+    pair.target.execute("CREATE TRIGGER meddle AFTER INSERT ON watched"
+                        " BEGIN UPDATE bystander SET n = -1 WHERE k = 7; END")
+    options = ("--checkpoint", checkpoint, "--triggers", "fire", "--target-where", FRAGILE[1])
+    assert pair.apply(*options).expect(2).verdicts["bystander"] == "failed"
+    pair.target.execute("UPDATE bystander SET n = 0 WHERE k = 7")
+    assert "resuming" in pair.apply(*options).expect(0).stderr
+    pair.assert_equal()
+
+
 def assert_refused(pair, checkpoint, options, reason):
     before = checkpoint.read_bytes()
     pair.run("diff", *options).expect_error(checkpoint.name, reason)

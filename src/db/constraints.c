@@ -313,7 +313,7 @@ static gboolean ask(Reading *reading, Connection *target, const GPtrArray *table
 }
 
 GPtrArray *constraints_read(Connection *target, const GPtrArray *pairs, GPtrArray *others,
-                            GError **error)
+                            GPtrArray *unread, GError **error)
 {
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) by_table = g_hash_table_new(NULL, NULL);
@@ -338,6 +338,9 @@ GPtrArray *constraints_read(Connection *target, const GPtrArray *pairs, GPtrArra
         draft->constraint->id = constraints->len;
         if (complete(&reading, draft))
             g_ptr_array_add(constraints, g_steal_pointer(&draft->constraint));
+        else if (draft->constraint->kind == CONSTRAINT_FOREIGN &&
+                 draft->constraint->end[HOLDER].pair)
+            g_ptr_array_add(unread, g_steal_pointer(&draft->constraint));
     }
     return constraints;
 }

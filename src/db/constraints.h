@@ -6,6 +6,7 @@
 
 /* Gives the Constraints, by id, that bear on these TablePairs, with the foreign keys that lead to
  * them from any table that the account can see. `others` gets the Tables, beyond those of the
- * pairs, that they mention, and must outlive them. */
+ * pairs, that they mention, and must outlive them. `unread` gets the foreign keys that refer to
+ * columns which the pairs' rows are read without. */
 GPtrArray *constraints_read(Connection *target, const GPtrArray *pairs, GPtrArray *others,
-                            GError **error);
+                            GPtrArray *unread, GError **error);

@@ -74,6 +74,26 @@ def test_an_account_that_may_not_look_is_refused(pair):
     pair.apply(target=url).expect(0)
 
 
+@on("postgresql")
+def test_an_account_that_may_not_read_the_value_is_refused(pair):
+    build_outsider(pair)
+    user = pair.target.account("secret", "SELECT (id), UPDATE, DELETE ON p", "SELECT ON outsider")
+    pair.assert_refused("apply", "--ignore-columns", "code", target=pair.target.url(user, "secret"),
+                        naming=["outsider", "grant SELECT", "--cascade"])
+
+
+@on("sqlite", "postgresql")
+def test_a_cascade_from_a_generated_column_that_is_not_compared(pair):
+    pair.source.create("p", "id INTEGER PRIMARY KEY, v INTEGER", [(1, 2)])
+    pair.target.create("p", "id INTEGER PRIMARY KEY, v INTEGER,"
+                            " code INTEGER GENERATED ALWAYS AS (v * 10) STORED UNIQUE")
+    pair.target.insert("p", [(1, 1)], "id, v")
+    key = reference("code", "p (code)", "ON UPDATE SET NULL")
+    pair.target.create("outsider", f"code INTEGER, {key}", [(10,)])
+    pair.assert_refused("apply", naming=["outsider", "generated", "--cascade"])
+    assert_repairs(pair, "--cascade", ends={"p": [(1, 2, 20)], "outsider": [(None,)]})
+
+
 @on(*SAME)
 def test_a_cascade_spares_the_rows_of_a_failed_table(pair):
     child = f"id INTEGER PRIMARY KEY, p INTEGER, {reference('p', 'p (id)', 'ON DELETE CASCADE')}"

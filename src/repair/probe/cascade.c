@@ -38,13 +38,16 @@ gboolean cascade_permit(Inquiry *inquiry, const Constraint *key, const Step *mov
     return permit(inquiry, key, message, detail, remedy ? remedy : usual, error);
 }
 
+static gboolean may_act(const Inquiry *inquiry, const Constraint *key, ChangeKind kind)
+{
+    return key->on[kind] >= ACTION_CASCADE &&
+           agenda_has(inquiry->agenda, key->end[HOLDER].pair, kind);
+}
+
 gboolean cascade_permit_uncounted(Inquiry *inquiry, const Constraint *key, GError **error)
 {
     const TablePair *holder = key->end[HOLDER].pair;
-    gboolean has_action = FALSE;
-    for (ChangeKind kind = CHANGE_DELETE; kind <= CHANGE_UPDATE; kind++)
-        has_action |= key->on[kind] >= ACTION_CASCADE && agenda_has(inquiry->agenda, holder, kind);
-    if (!has_action)
+    if (!may_act(inquiry, key, CHANGE_DELETE) && !may_act(inquiry, key, CHANGE_UPDATE))
         return TRUE; /* the server will refuse what must not be done */
 
     const char *referrer = key->end[REFERRER].table->label;
@@ -55,6 +58,43 @@ gboolean cascade_permit_uncounted(Inquiry *inquiry, const Constraint *key, GErro
     g_autofree char *detail = g_strdup_printf("the %s has an action", constraint);
     g_autofree char *remedy = g_strdup_printf("grant SELECT on all rows of \"%s\"", referrer);
     return permit(inquiry, key, message, detail, remedy, error);
+}
+
+static gboolean permit_unforeseen(Inquiry *inquiry, const Constraint *key, const char *why,
+                                  const char *remedy, GError **error)
+{
+    g_autofree char *message =
+        g_strdup_printf("changes to \"%s\" may cascade to \"%s\"", key->end[HOLDER].table->label,
+                        key->end[REFERRER].table->label);
+    g_autofree char *constraint = constraint_describe(key);
+    g_autofree char *detail = g_strdup_printf("the %s refers to a column that %s", constraint, why);
+    inquiry->at_fault = key->end[HOLDER].pair;
+    return permit(inquiry, NULL, message, detail, remedy, error);
+}
+
+gboolean cascade_permit_unread(Inquiry *inquiry, const Constraint *key, GError **error)
+{
+    gboolean may_be_updated = FALSE;
+    for (guint i = 0; i < key->inputs->len; i++)
+        may_be_updated |= column_has(key->inputs->pdata[i], TRAIT_GENERATED) ||
+                          !column_has(key->inputs->pdata[i], TRAIT_UNREADABLE);
+    if (!may_act(inquiry, key, CHANGE_DELETE) &&
+        !(may_be_updated && may_act(inquiry, key, CHANGE_UPDATE)))
+        return TRUE;
+    return permit_unforeseen(inquiry, key, "the account cannot read", "grant SELECT on the column",
+                             error);
+}
+
+gboolean cascade_permit_generated(Inquiry *inquiry, const Constraint *key, GError **error)
+{
+    for (guint i = 0; may_act(inquiry, key, CHANGE_UPDATE) && i < key->inputs->len; i++) {
+        const ColumnPair *column =
+            &key->end[HOLDER].pair->columns[constraint_position(key, HOLDER, i)];
+        if (column_has(column->side[TARGET], TRAIT_GENERATED) && !column_pair_is_compared(column))
+            return permit_unforeseen(inquiry, key, "is generated, and not compared",
+                                     "compare the column", error);
+    }
+    return TRUE;
 }
 
 gboolean cascade_sees_all_tables(Connection *target, gboolean *sees_all, GError **error)

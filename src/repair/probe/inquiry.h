@@ -46,6 +46,11 @@ gboolean cascade_permit(Inquiry *inquiry, const Constraint *key, const Step *mov
 /* The account may not count such rows. */
 gboolean cascade_permit_uncounted(Inquiry *inquiry, const Constraint *key, GError **error);
 
+/* These pass unless the moves may free values of the foreign key in columns that they do not show:
+ * ones that the account may not read, or that are generated and not compared. */
+gboolean cascade_permit_unread(Inquiry *inquiry, const Constraint *key, GError **error);
+gboolean cascade_permit_generated(Inquiry *inquiry, const Constraint *key, GError **error);
+
 /* Whether the catalog shows the account every table that could refer to its own. */
 gboolean cascade_sees_all_tables(Connection *target, gboolean *sees_all, GError **error);
 

@@ -135,6 +135,19 @@ static gboolean guard_unseen_tables(Inquiry *inquiry, const GPtrArray *pairs, GE
     return TRUE;
 }
 
+typedef gboolean (*KeyGuard)(Inquiry *inquiry, const Constraint *key, GError **error);
+
+static gboolean guard_keys(Inquiry *inquiry, const GPtrArray *constraints, KeyGuard guard,
+                           GError **error)
+{
+    for (guint i = 0; i < constraints->len; i++) {
+        g_autoptr(GError) failure = NULL;
+        if (!guard(inquiry, constraints->pdata[i], &failure) && !blame(inquiry, &failure, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static void hint_at_remedies(const Inquiry *inquiry, GError **failure)
 {
     const Dialect *dialect = connection_dialect(inquiry->target);
@@ -201,7 +214,9 @@ static gboolean try_to_plan(Inquiry *inquiry, Spool *spool, Plan **plan, GError 
 {
     g_autoptr(GPtrArray) pairs = pairs_to_change(spool, inquiry->outcomes);
     g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func(table_free);
-    g_autoptr(GPtrArray) constraints = constraints_read(inquiry->target, pairs, others, error);
+    g_autoptr(GPtrArray) unread = g_ptr_array_new_with_free_func(constraint_free);
+    g_autoptr(GPtrArray) constraints =
+        constraints_read(inquiry->target, pairs, others, unread, error);
     g_autoptr(Agenda) agenda =
         constraints ? agenda_new(spool, pairs, constraints, others, error) : NULL;
     if (!agenda)
@@ -212,6 +227,8 @@ static gboolean try_to_plan(Inquiry *inquiry, Spool *spool, Plan **plan, GError 
 
     g_autoptr(GHashTable) constrained = find_constrained(constraints);
     if (!find_twins(inquiry, constrained, error) || !find_edges(inquiry, constrained, error) ||
+        !guard_keys(inquiry, unread, cascade_permit_unread, error) ||
+        !guard_keys(inquiry, constraints, cascade_permit_generated, error) ||
         !guard_unseen_tables(inquiry, pairs, error))
         return FALSE;
     if (any_has_failed(inquiry, pairs))

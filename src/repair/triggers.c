@@ -54,20 +54,35 @@ static void suspend_table(const Dialect *dialect, const TableFacts *facts, Suspe
     }
 }
 
+/* Adds the table's facts to `fired`, once, if that kind of step would fire a trigger. */
+static void note_firing(const Repair *repair, const Change *change, ChangeKind kind,
+                        GPtrArray *fired)
+{
+    const TableFacts *facts = survey_facts(repair->survey, change->pair);
+    if (fires_any(facts, kind) && !g_ptr_array_find(fired, facts, NULL))
+        g_ptr_array_add(fired, (gpointer)facts);
+}
+
 Suspension triggers_suspend(const Repair *repair, const GPtrArray *groups, gboolean reversed)
 {
-    Suspension suspension = {g_string_new(NULL), g_string_new(NULL)};
-    g_autoptr(GHashTable) suspended = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) fired = g_ptr_array_new();
     for (guint g = 0; repair->guards->triggers == TRIGGERS_SKIP && g < groups->len; g++) {
-        const GArray *steps = ((const StepGroup *)groups->pdata[g])->steps;
-        for (guint i = 0; i < steps->len; i++) {
-            const Step *step = &g_array_index(steps, Step, i);
-            const TableFacts *facts = survey_facts(repair->survey, step->change->pair);
-            if (fires_any(facts, reversed ? kind_reversed(step->kind) : step->kind) &&
-                g_hash_table_add(suspended, (gpointer)facts))
-                suspend_table(repair_dialect(repair), facts, &suspension);
+        const StepGroup *group = groups->pdata[g];
+        for (guint i = 0; i < group->steps->len; i++) {
+            const Step *step = &g_array_index(group->steps, Step, i);
+            note_firing(repair, step->change, reversed ? kind_reversed(step->kind) : step->kind,
+                        fired);
+        }
+        /* In a cycle, ON UPDATE CASCADE may make a change that has no step. */
+        for (guint i = 0; i < group->changes->len; i++) {
+            const Change *change = group->changes->pdata[i];
+            if (change->kind == CHANGE_UPDATE)
+                note_firing(repair, change, CHANGE_UPDATE, fired);
         }
     }
+    Suspension suspension = {g_string_new(NULL), g_string_new(NULL)};
+    for (guint i = 0; i < fired->len; i++)
+        suspend_table(repair_dialect(repair), fired->pdata[i], &suspension);
     return suspension;
 }
 

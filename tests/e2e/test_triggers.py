@@ -5,7 +5,7 @@ import pytest
 from support import undo
 from support.background import Background
 from support.matrix import EXTRA, ORACLE, SAME, on
-from support.order import reference
+from support.order import assert_repairs, build, reference
 from support.pair import ID_AND_TEXT
 
 NOTE = "INSERT INTO log VALUES (1)"
@@ -70,6 +70,16 @@ def test_skipped_triggers_stay_silent_both_ways_and_work_afterwards(pair):
     pair.target.execute("INSERT INTO t VALUES (9, '')", "UPDATE t SET v = 'x' WHERE id = 9",
                         "DELETE FROM t WHERE id = 9")
     assert fired(pair) == 3
+
+
+@on("postgresql")
+def test_triggers_of_rows_that_follow_their_parent_are_skipped_too(pair):
+    columns = "id INTEGER PRIMARY KEY, code INTEGER NOT NULL UNIQUE"
+    key = reference("code", "p (code)", "ON UPDATE CASCADE")
+    build(pair, {"p": (columns, [(1, 11)], [(1, 10)]),
+                 "t": (f"{columns}, {key}", [(1, 11)], [(1, 10)])})
+    watch(pair.target, "UPDATE")
+    assert_repairs(pair, "--triggers", "skip", ends={"t": [(1, 11)], "log": []})
 
 
 @on("sqlite", "postgresql")

@@ -30,6 +30,7 @@ static void object(const Case *table, GError *objection)
         return;
     }
     g_warning("%s", objection->message);
+    g_ptr_array_add(table->repair->warnings, g_strdup(objection->message));
     g_error_free(objection);
 }
 
@@ -254,14 +255,17 @@ static gboolean check_tables(Repair *repair, Link *link, Spool *spool, const Pla
     return repair->survey != NULL;
 }
 
-static Plan *probe(const Repair *repair, Link *link, Spool *spool, GError **error)
+static Plan *probe(const Repair *repair, Link *link, Spool *spool, GPtrArray *cascades,
+                   GError **error)
 {
     ProbeOptions options = {
         .cascade = repair->guards->cascade,
         .warn_only = repair->is_script,
         .no_delete = repair->no_delete,
         .reversible = repair->undo != NULL,
+        .warnings = cascades,
     };
+    g_ptr_array_set_size(cascades, 0);
     return probe_and_plan(&link->side[TARGET], spool, repair->outcomes, &options, error);
 }
 
@@ -287,7 +291,9 @@ static guint count_sound(const GPtrArray *outcomes)
 Plan *guard_plan(Repair *repair, Link *link, Spool *spool, GError **error)
 {
     g_autoptr(GPtrArray) changing = changing_tables(repair);
-    g_autoptr(Plan) plan = link_open(link, error) ? probe(repair, link, spool, error) : NULL;
+    g_autoptr(GPtrArray) cascades = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(Plan) plan =
+        link_open(link, error) ? probe(repair, link, spool, cascades, error) : NULL;
     guint planned = count_sound(changing);
     repair->has_side_effects = FALSE;
     if (!plan || !check_tables(repair, link, spool, plan, changing, error) ||
@@ -297,9 +303,12 @@ Plan *guard_plan(Repair *repair, Link *link, Spool *spool, GError **error)
     /* Other tables' changes may have counted on those of a table that has now failed. */
     if (count_sound(changing) < planned) {
         g_clear_pointer(&plan, plan_free);
-        if (!(plan = probe(repair, link, spool, error)))
+        if (!(plan = probe(repair, link, spool, cascades, error)))
             return NULL;
     }
+    for (guint i = 0; !repair->guards->cascade && i < cascades->len; i++)
+        g_warning("%s", (const char *)cascades->pdata[i]);
+    g_ptr_array_extend_and_steal(repair->warnings, g_steal_pointer(&cascades));
     repair->constraints = plan_constraints(plan);
     repair->has_side_effects |= plan_cascades(plan);
     if (repair->undo && plan_cascades(plan))

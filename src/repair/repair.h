@@ -28,7 +28,8 @@ typedef struct {
     /* guard_plan() sets these for the plan that it returns. */
     Survey *survey;
     const GPtrArray *constraints; /* the plan's own */
-    gboolean has_side_effects;    /* triggers or cascades may change rows that the plan does not */
+    GPtrArray *warnings;       /* strings: the guards' objections to a script, and its cascades */
+    gboolean has_side_effects; /* triggers or cascades may change rows that the plan does not */
 } Repair;
 
 static inline const Dialect *repair_dialect(const Repair *repair)

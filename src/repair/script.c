@@ -54,6 +54,8 @@ static gboolean write_header(const Scribe *scribe, const Repair *repair, GError 
     scribe_comment(text, "%s", "");
     scribe_comment(text, "%s", tables->len > 0 ? "Changes:" : "The tables are equal: no changes.");
     g_string_append(text, tables->str);
+    for (guint i = 0; i < repair->warnings->len; i++)
+        scribe_comment(text, "WARNING: %s", (const char *)repair->warnings->pdata[i]);
     scribe_comment(text, "%s", "");
     scribe_comment(text, "Run it on the target with: %s",
                    dialect_get(scribe->dialect, "script-client"));

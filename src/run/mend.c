@@ -31,6 +31,7 @@ gboolean run_check_setup(Run *run, Link *link, GError **error)
 static void repair_release(Repair *repair)
 {
     g_clear_pointer(&repair->undo, undo_free);
+    g_clear_pointer(&repair->warnings, g_ptr_array_unref);
     g_clear_pointer(&repair->survey, survey_free);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Repair, repair_release)
@@ -49,6 +50,7 @@ static gboolean repair_init(Repair *repair, Run *run, GError **error)
         .checkpoint = run->checkpoint,
         .backup_name = settings->backup_name,
         .target_tables = catalog_tables(run->catalogs[TARGET]),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
     };
     for (guint i = 0; i < run->outcomes->len; i++) {
         Outcome *outcome = run->outcomes->pdata[i];

@@ -1,5 +1,7 @@
 """The guard against changes that foreign keys pass on to rows outside the plan."""
 
+import re
+
 import pytest
 
 from support.matrix import EXTRA, SAME, SERVERS, on
@@ -33,7 +35,8 @@ def test_a_cascade_needs_consent(pair, action):
     pair.assert_refused("apply", "-t", "p", naming=["outsider", "id = 2", "--cascade"])
     warning = pair.plan("-t", "p").expect(1).stderr
     assert "warning" in warning and "outsider" in warning and "--cascade" in warning
-    assert_repairs(pair, "-t", "p", "--cascade", ends={"p": parents, "outsider": left})
+    script = assert_repairs(pair, "-t", "p", "--cascade", ends={"p": parents, "outsider": left})
+    assert re.search('^-- WARNING: .* would cascade to rows of "outsider"', script, re.MULTILINE)
 
 
 @on(*SAME)

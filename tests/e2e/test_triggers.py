@@ -34,6 +34,7 @@ def test_only_a_change_that_would_fire_one_is_refused(pair):
     watch(pair.target, "DELETE")
     pair.assert_refused("apply", naming=['"watch"', "--triggers fire"])
     assert 'warning: repairing "t" would fire trigger "watch"' in pair.plan().expect(1).stderr
+    assert '-- WARNING: repairing "t" would fire trigger "watch"' in pair.script.read_text()
     assert pair.apply("--no-delete").expect(1).tables["t"]["committed"] == 2
     assert fired(pair) == 0
     pair.apply("--triggers", "fire").expect(0)

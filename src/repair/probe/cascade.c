@@ -12,9 +12,13 @@ static gboolean permit(Inquiry *inquiry, const Constraint *key, const char *mess
         inquiry->cascades = TRUE;
         if (key)
             ((Constraint *)inquiry->agenda->constraints->pdata[key->id])->may_cascade = TRUE;
-        if (!inquiry->options->cascade)
+        if (inquiry->options->warn_only)
             g_ptr_array_add(inquiry->warnings,
-                            g_strdup_printf("%s; apply refuses that without --cascade", message));
+                            g_strconcat(message,
+                                        inquiry->options->cascade
+                                            ? ""
+                                            : "; apply refuses that without --cascade",
+                                        NULL));
         return TRUE;
     }
     error_set(error, ERROR_REFUSED, "%s", message);

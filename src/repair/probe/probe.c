@@ -252,8 +252,8 @@ Plan *probe_and_plan(Connection *target, Spool *spool, const GPtrArray *outcomes
             .target = target, .options = options, .outcomes = outcomes, .warnings = warnings};
         if (!try_to_plan(&inquiry, spool, &plan, error))
             return NULL;
-        for (guint i = 0; plan && i < warnings->len; i++)
-            g_warning("%s", (const char *)warnings->pdata[i]);
+        if (plan)
+            g_ptr_array_extend_and_steal(options->warnings, g_steal_pointer(&warnings));
     }
     return plan;
 }

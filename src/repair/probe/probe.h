@@ -10,6 +10,7 @@ typedef struct {
     gboolean warn_only;  /* such a change is a warning, not a refusal */
     gboolean no_delete;  /* not even a row that is inserted again may be deleted */
     gboolean reversible; /* the constraints must also let the steps be taken back, last first */
+    GPtrArray *warnings; /* if `warn_only`, gets a new string for each such foreign key */
 } ProbeOptions;
 
 /* Plans the changes of the tables in `outcomes` that have been compared and have not failed. A

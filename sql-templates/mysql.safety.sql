@@ -41,6 +41,8 @@ WHERE table_schema = ${schema} AND table_name IN (${names})
 --: try-delete = EXPLAIN DELETE FROM ${table} WHERE 1 = 0
 --: try-lock = SELECT 1 FROM ${table} WHERE 1 = 0 FOR UPDATE
 
+--: in-tuples = (${columns}) IN (${rows})
+
 -- A new reference locks only its entry in the index that it refers to, so the holders are locked
 -- through that.
 --: lock-holders

@@ -3,6 +3,7 @@
 --: backup = CREATE TABLE ${backup} AS SELECT ${columns} FROM ${relation}$[ WHERE ${where}$]
 
 --: held = ${value}$[ COLLATE ${under}$]
+--: in-tuples = (${columns}) IN (SELECT * FROM (VALUES ${rows}) AS listed)
 --: unless = (${conditions}) IS NOT TRUE
 --: count-referrers
 SELECT count(*) FROM ${relation} WHERE (${columns}) IN (${query})$[${?conditions} AND ${unless}$]$[ ${read-latest}$]

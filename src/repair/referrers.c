@@ -33,8 +33,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Selection, selection_release)
 static void selection_add(Selection *selection, const Row *row, const char *unless)
 {
     const TablePair *pair = selection->pair;
-    if (!unless && pair->key_count == 1 && pair->key_is_unique[TARGET] &&
-        value_is_set(&row->cells[0])) {
+    gboolean is_listed = !unless && !pair->keyless && pair->key_is_unique[TARGET];
+    for (guint i = 0; i < pair->key_count; i++)
+        is_listed &= value_is_set(&row->cells[i]);
+    if (is_listed) {
         g_ptr_array_add(selection->keys, (gpointer)row->cells);
         return;
     }
@@ -46,12 +48,40 @@ static void selection_add(Selection *selection, const Row *row, const char *unle
     g_ptr_array_add(selection->terms, g_string_free(term, FALSE));
 }
 
+/* A cycle may have any number of rows, and a server takes quadratic time over so many ORs. */
+static void append_tuples(const Selection *selection, GString *out)
+{
+    const Dialect *dialect = selection->dialect;
+    const TablePair *pair = selection->pair;
+    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GString) tuples = g_string_new(NULL);
+    g_autoptr(GString) literal = g_string_new(NULL);
+    for (guint i = 0; i < pair->key_count; i++)
+        dialect_append_name(dialect, g_string_append(names, i > 0 ? ", " : ""),
+                            pair->columns[i].side[TARGET]->name);
+    for (guint k = 0; k < selection->keys->len; k++) {
+        const Value *cells = selection->keys->pdata[k];
+        g_string_append(tuples, k > 0 ? ", (" : "(");
+        for (guint i = 0; i < pair->key_count; i++) {
+            const Column *column = pair->columns[i].side[TARGET];
+            literal_append(dialect, column, &cells[i], g_string_truncate(literal, 0));
+            dialect_append(dialect, g_string_append(tuples, i > 0 ? ", " : ""), "image-value",
+                           ABOUT_COLUMN(column), "value", literal->str, NULL);
+        }
+        g_string_append_c(tuples, ')');
+    }
+    dialect_append(dialect, out, "in-tuples", ABOUT_NOTHING, "columns", names->str, "rows",
+                   tuples->str, NULL);
+}
+
 /* NULL if there are no rows. */
 static char *selection_finish(const Selection *selection, const char *gate)
 {
     g_autoptr(GString) any = g_string_new(NULL);
     const GPtrArray *terms = selection->terms;
-    if (selection->keys->len > 0)
+    if (selection->keys->len > 0 && selection->pair->key_count > 1)
+        append_tuples(selection, any);
+    else if (selection->keys->len > 0)
         clause_add_keys(any, selection->dialect, selection->pair, TARGET,
                         (const Value *const *)selection->keys->pdata, selection->keys->len);
     for (guint i = 0; i < terms->len; i++) {

@@ -113,14 +113,15 @@ def test_new_spelling_that_the_foreign_key_ignores_is_no_cascade(pair):
     assert_repairs(pair)
 
 
-@on(*SAME)
-def test_chunks_own_rows_are_told_from_late_ones(pair):
-    columns = ("a INTEGER, b INTEGER, boss INTEGER, PRIMARY KEY (a, b), "
+@cases({"keyed": ([*SAME, "mysql96"], "PRIMARY KEY", 9), "keyless": (["sqlite"], "UNIQUE", 1002)})
+def test_chunks_own_rows_are_told_from_late_ones(pair, case):
+    key, length = case
+    columns = (f"a VARCHAR(9), b INTEGER, boss INTEGER, {key} (a, b), "
                + reference("a, boss", "t (a, b)", "ON DELETE CASCADE"))
-    chain = [(1, b, b - 1 or None) for b in range(1, 1001 if pair.target.server is None else 9)]
+    chain = [("x", b, b - 1 or None) for b in range(1, length)]
     build(pair, {"t": (columns, chain[:1], chain)})
     pair.plan().expect(1)
-    pair.target.execute("INSERT INTO t VALUES (1, 0, 5)")
+    pair.target.execute(f"INSERT INTO t VALUES ('x', 0, {length - 2})")
     assert_stale(pair, lambda: pair.target.replay(pair.script))
     pair.target.execute("DELETE FROM t WHERE b = 0")
     undo.assert_round_trip(pair)

@@ -203,14 +203,17 @@ octet_length($[${?recoded}convert_to(${value}, 'UTF8')$|(${value})::text$]), ':'
 --: native-link = hashtextextended(coalesce(${text}, '') COLLATE "C", ${native-flagged})
 --: native-link.integer = hashint4extended(coalesce(${column}, 0), ${native-flagged})
 --: native-link.integer.int8 = hashint4extended(0, coalesce(${column}, 0) # ${native-flagged})
---: native-link.binary =
+--: native-link.binary = hash_array_extended(ARRAY[coalesce(${column}::bytea, '')], ${native-flagged})
 --: native-part = ${text}
 --: native-part.binary = ${column}::bytea
 --: native-bundle = hash_array_extended(ARRAY[record_send(ROW(${list}))], ${seed})
---: native-spread = ${hash} & 9223372036854775807
+--: native-spread = (${hash} & 9223372036854775807)
 
 --: ranges = (VALUES ${pairs}) AS tablemend_ranges (tablemend_first, tablemend_last),
+--: sifted = ${column} = ANY (ARRAY(SELECT ${column} FROM ${relation} WHERE ${where}))
+--: sifted.other =
 --: checked = coalesce(${hash}, ${poison})
+--: hashes = (SELECT ${hash} AS tablemend_hash FROM ${relation}$[ WHERE ${where}$] OFFSET 0) AS hashes
 --: digest
 SELECT string_agg(digest, ' ') FROM (
     SELECT concat(${segment}, ' ', count(*), ' ', to_hex((sum(${hash}) % 1152921504606846976)::int8))

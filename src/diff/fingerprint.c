@@ -203,6 +203,12 @@ void fingerprint_init(Fingerprint *fingerprint, const Link *link, const TablePai
             g_ptr_array_add(columns, &pair->columns[i]);
     for (recipe.side = SOURCE; recipe.side <= TARGET; recipe.side++)
         fingerprint->hash[recipe.side] = row_hash(&recipe, sha256_only);
+
+    fingerprint->spreads_by_hash = pair->keyless && !sha256_only && can_hash_natively(&recipe);
+    for (Side side = SOURCE; fingerprint->spreads_by_hash && side <= TARGET; side++)
+        replace(&fingerprint->spread[side],
+                dialect_expand(recipe.dialects[side], "native-spread", ABOUT_NOTHING, "hash",
+                               fingerprint->hash[side], NULL));
 }
 
 void fingerprint_release(Fingerprint *fingerprint)

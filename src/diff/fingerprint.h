@@ -13,6 +13,7 @@ typedef struct {
     /* Of the key, to scatter rows over buckets. Never negative or NULL, and as cheap as can be: a
      * collision costs nothing but time. */
     char *spread[SIDES];
+    gboolean spreads_by_hash; /* it is "native-spread" of the hash, as the key is the whole row */
 } Fingerprint;
 
 /* The salt keeps anyone from preparing rows that collide, and should be new for each run. */

@@ -54,6 +54,23 @@ static Subject key_of(const Reader *reader)
     return ABOUT_COLUMN(reader->region->pair->columns[0].side[reader->side]);
 }
 
+/* A server would compute the hash twice, for the bucket and for the sum. A subquery names it. */
+static void append_digest_of_hashes(const Reader *reader, const GString *where, GString *sql)
+{
+    const Dialect *dialect = reader->dialect;
+    Digits size;
+    g_autofree char *hashes = dialect_expand(
+        dialect, "hashes", ABOUT_TABLE(reader->region->pair->side[reader->side]), "hash",
+        reader->region->fingerprint->hash[reader->side], "where", where->str, NULL);
+    g_autofree char *spread =
+        dialect_expand(dialect, "native-spread", ABOUT_NOTHING, "hash", "tablemend_hash", NULL);
+    g_autofree char *segment =
+        dialect_expand(dialect, "segment-by-bucket", ABOUT_NOTHING, "size",
+                       spell(size, reader->reading->grid->size), "spread", spread, NULL);
+    dialect_append(dialect, sql, "digest", ABOUT_NOTHING, "segment", segment, "hash",
+                   "tablemend_hash", "source", hashes, NULL);
+}
+
 /* Appends one SELECT over the rows that pass `where`, to which it adds the filters. `joined` is
  * another table for it to read, and `only_segment` the one that all its rows are in; or NULL. */
 static void append_select(const Reader *reader, const char *joined, const char *only_segment,
@@ -67,6 +84,10 @@ static void append_select(const Reader *reader, const char *joined, const char *
     if (!grid) {
         dialect_append(reader->dialect, sql, "select", table, "list", reader->reading->list,
                        "joined", joined, "where", where->str, NULL);
+        return;
+    }
+    if (region->fingerprint->spreads_by_hash) {
+        append_digest_of_hashes(reader, where, sql);
         return;
     }
     Digits size;
@@ -218,6 +239,20 @@ static gboolean read_wide_segments(const Reader *reader, GError **error)
 
 /* Chunks, whole or narrowed to some buckets */
 
+/* Where an index lies apart from the rows, it alone tells which keys are in the buckets. */
+static void sift_keys_first(const Reader *reader, GString *where)
+{
+    const TablePair *pair = reader->region->pair;
+    Subject key = {pair->side[reader->side], key_of(reader).column};
+    if (pair->keyless || pair->key_count > 1 || pair->key_holds_nulls ||
+        !pair->key_is_unique[reader->side] ||
+        !dialect_covers(reader->dialect, "sifted", key.column))
+        return;
+    g_autofree char *condition = g_strdup(where->str);
+    dialect_append(reader->dialect, g_string_truncate(where, 0), "sifted", key, "where", condition,
+                   NULL);
+}
+
 static gboolean read_chunk(const Reader *reader, const Chunk *chunk, GError **error)
 {
     const Focus *focus = reader->focus;
@@ -230,6 +265,7 @@ static gboolean read_chunk(const Reader *reader, const Chunk *chunk, GError **er
         dialect_append(reader->dialect, clause_and(where), "in-buckets", ABOUT_NOTHING, "spread",
                        reader->region->fingerprint->spread[reader->side], "size",
                        spell(digits, focus->grid.size), "buckets", buckets->str, NULL);
+        sift_keys_first(reader, where);
     }
     g_autoptr(GString) sql = g_string_new(NULL);
     append_select(reader, NULL, NULL, where, sql);

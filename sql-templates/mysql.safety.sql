@@ -48,9 +48,8 @@ WHERE table_schema = ${schema} AND table_name IN (${names})
 --: lock-holders
 SET @tablemend_locked = (SELECT count(*) FROM ${relation} WHERE (${columns}) IN (${query}) FOR UPDATE)
 
--- Only a locking read is sure to see past InnoDB's snapshot. A server that has no such storage
--- engines has no shared locks.
---: read-latest = $[${?survey-storage}LOCK IN SHARE MODE$]
+-- Only a locking read is sure to see past InnoDB's snapshot.
+--: read-latest = LOCK IN SHARE MODE
 
 -- Undo scripts
 

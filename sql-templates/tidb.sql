@@ -46,6 +46,9 @@ set enable-sync-point in the changefeed, and grant SELECT on tidb_cdc.syncpoint_
 --: survey-triggers =
 --: survey-privileges =
 
+-- It has no shared locks.
+--: read-latest =
+
 -- It cannot create a table from a query.
 --: backup =
 

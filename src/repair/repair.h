@@ -18,7 +18,8 @@ typedef struct {
     guint chunk_rows;
     const GuardOptions *guards;
     gboolean no_delete;
-    Hold *hold; /* NULL unless a live replica is being written to */
+    gboolean keeps_to_keys; /* snapshots have nominated them, and other rows may only be late */
+    Hold *hold;             /* NULL unless a live replica is being written to */
 
     const char *backup_name;        /* NULL without --backup-as */
     const GPtrArray *target_tables; /* the Tables whose names a backup may not take */

@@ -121,8 +121,8 @@ static gboolean look_at_everything(Rounds *rounds, Outcome *outcome, Tally *foun
 {
     if (outcome->tally.partial)
         return TRUE;
-    if (outcome->in_doubt || is_cheaper_to_rescan(&outcome->tally) ||
-        may_hide_damage(&outcome->tally))
+    if (outcome->in_doubt || may_hide_damage(&outcome->tally) ||
+        (!rounds->repair->keeps_to_keys && is_cheaper_to_rescan(&outcome->tally)))
         return look_at_table(rounds, outcome, found, error);
     return tally_total(&outcome->tally) == 0 ||
            look_at(rounds, outcome, rounds->first, found, error);

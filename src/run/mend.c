@@ -46,6 +46,7 @@ static gboolean repair_init(Repair *repair, Run *run, GError **error)
         .chunk_rows = settings->chunk_rows,
         .guards = &settings->guards,
         .no_delete = settings->search.leave_out[CHANGE_DELETE],
+        .keeps_to_keys = settings->snapshots[TARGET] || settings->syncpoint,
         .hold = run->hold,
         .checkpoint = run->checkpoint,
         .backup_name = settings->backup_name,

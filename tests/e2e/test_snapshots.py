@@ -1,5 +1,6 @@
 """--source-snapshot and --target-snapshot pin every read of a side."""
 
+import contextlib
 import re
 
 import pytest
@@ -63,6 +64,19 @@ def test_exported_snapshots(pair):
         exporter.cursor().execute("ROLLBACK")
         exporter.close()
     pair.diff(*options[:2]).expect_error(options[1], "transaction that exported it")
+
+
+@on("postgresql")
+def test_a_large_repair_keeps_to_the_nominated_keys(pair):
+    pair.create("id INTEGER PRIMARY KEY")
+    pair.source.query("INSERT INTO t SELECT generate_series(1, 10000)")
+    with contextlib.closing(pair.source._connect(pair.source.name)) as exporter:
+        cursor = exporter.cursor()
+        cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_export_snapshot()")
+        pair.source.query("INSERT INTO t VALUES (0)")
+        pair.apply("--source-snapshot", cursor.fetchone()[0], "--target-snapshot", "now",
+                   "--summary").expect(0)
+    assert pair.target.query("SELECT min(id), count(*) FROM t") == [(1, 10000)]
 
 
 @on(*SAME)

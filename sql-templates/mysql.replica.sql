@@ -47,7 +47,8 @@ SELECT @@GLOBAL.gtid_executed REGEXP CONCAT('(^|,\\s*)(?!', @@server_uuid, ')[0-
 a repair now would stop it again on its backlog: SET GLOBAL ${exec-mode} = IDEMPOTENT, ${start-replica}, let it catch up, go back to STRICT, and then repair it
 
 --: uncovered.filtered = a replication filter on the target leaves it out
---: remedy.filtered = leave it out with --exclude, or repair it without --replica
+--: remedy.filtered
+leave it out with --exclude, or run the script of tablemend plan without --replica, after SET sql_log_bin = 0
 --: uncovered.unsent = the source leaves its database out of the binary log
 --: remedy.unsent = leave it out with --exclude, or review and run the script of tablemend plan
 
@@ -62,13 +63,15 @@ SELECT CONCAT_WS(',', NULLIF(REGEXP_REPLACE(@@GLOBAL.gtid_owned, '#[0-9]+', ''),
 --: replica-wait.gtid = SELECT WAIT_FOR_EXECUTED_GTID_SET(${position}, ${seconds}) = 0
 --: replica-wait.file = SELECT SOURCE_POS_WAIT(${position}, ${offset}, ${seconds}, ${channel}) >= 0
 
--- Holds. Only REPEATABLE READ locks the keys that are absent.
+-- Holds. Only REPEATABLE READ locks the keys that are absent. A client may also stand still
+-- while rows are being sent to it.
 
 --: hold-begin
 SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ;
-SET wait_timeout = 1, innodb_lock_wait_timeout = 1, lock_wait_timeout = 1, ${hold-statement-limit};
+SET wait_timeout = 1, net_write_timeout = 1, innodb_lock_wait_timeout = 1, lock_wait_timeout = 1,
+    ${hold-limits};
 START TRANSACTION
---: hold-statement-limit = max_execution_time = 900
+--: hold-limits = max_execution_time = 900
 --: hold-end
 ROLLBACK;
 SET wait_timeout = DEFAULT
@@ -80,6 +83,7 @@ SET wait_timeout = DEFAULT
 
 --: session-replica = SET sql_log_bin = 0, innodb_lock_wait_timeout = 1
 --: session-replica-grant = grant SESSION_VARIABLES_ADMIN on the target
+--: replica-logs-writes = SELECT @@log_bin
 --: replica-is-closed = SELECT @@super_read_only
 --: replica-closed-remedy = for the time of the repair, SET GLOBAL super_read_only = OFF; read_only can stay on
 --: replica-is-guarded = SELECT @@read_only

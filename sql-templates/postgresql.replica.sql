@@ -89,11 +89,13 @@ WHERE subid = (SELECT s.oid FROM pg_subscription s JOIN pg_database d ON d.oid =
   AND relid IS NULL AND latest_end_lsn >= ${position}
 --: replica-wait.standby = SELECT (pg_last_wal_replay_lsn() >= ${position})::int
 
--- Holds. Absent keys cannot be locked, so the target's rows are read with their versions.
+-- Holds. Absent keys cannot be locked, so the target's rows are read with their versions. A client
+-- may also stand still while rows are being sent to it, and no statement times out then.
 
 --: hold-begin
 BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE;
-SELECT set_config('idle_in_transaction_session_timeout', '1s', true), set_config('statement_timeout', '900ms', true)
+SELECT set_config('idle_in_transaction_session_timeout', '1s', true), set_config('statement_timeout', '900ms', true),
+       set_config('tcp_user_timeout', '1s', true)
 --: hold-end = ROLLBACK
 --: select-held = ${select} FOR SHARE
 --: select-held-at-once = ${select-held} NOWAIT
@@ -103,5 +105,7 @@ SELECT set_config('idle_in_transaction_session_timeout', '1s', true), set_config
 -- Writing. In a deadlock with the applier, the repair gives up first.
 
 --: session-replica = SET lock_timeout = '500ms'
+--: replica-echo-remedy
+for the time of the repair, take the table out of the target's publication, and refresh the source's subscription
 --: replica-is-closed = SELECT pg_is_in_recovery()::int
 --: replica-closed-remedy = a physical standby can only be compared; make it again from a base backup

@@ -53,7 +53,8 @@ GPtrArray *channels_read(Connection *connection, GError **error)
         (status ? add_from_status(connection, status, channels, &failure)
                 : add_channels(connection, NULL, channels, &failure)))
         return g_steal_pointer(&channels);
-    error_prefix(&failure, "cannot read the target's replication status");
+    error_prefix(&failure, "cannot read the %s's replication status",
+                 side_name(connection->server->side));
     if (error_is(failure, ERROR_DENIED))
         error_set_hint(&failure, "%s", dialect_get(dialect, "replica-status-grant"));
     error_move(error, &failure);

@@ -79,9 +79,13 @@ void coverage_free(Coverage *coverage)
     g_free(coverage);
 }
 
-gboolean coverage_includes(const Coverage *coverage, const Table *table)
+gboolean coverage_includes(const Coverage *coverage, const GPtrArray *channels, const Table *table)
 {
-    return g_hash_table_contains(coverage->feeds, table);
+    const GPtrArray *feeds = g_hash_table_lookup(coverage->feeds, table);
+    for (guint i = 0; feeds && i < feeds->len; i++)
+        if (channels_find(channels, ((const Row *)feeds->pdata[i])->cells[FEED_CHANNEL].data))
+            return TRUE;
+    return FALSE;
 }
 
 /* No grant is asked for the log's filters: what is not logged cannot collide with a repair. */

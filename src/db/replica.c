@@ -68,17 +68,19 @@ static const char *cell_if_any(const Channel *channel, ChannelCell cell)
     return *channel_get(channel, cell) ? channel_get(channel, cell) : NULL;
 }
 
-static gboolean find_own_channels(Replica *replica, GError **error)
+gboolean replica_pick_channels(Replica *replica, Side feeder, const GPtrArray *channels,
+                               GPtrArray *picked, GError **error)
 {
-    for (guint i = 0; i < replica->all->len; i++) {
-        const Channel *channel = replica->all->pdata[i];
+    for (guint i = 0; i < channels->len; i++) {
+        const Channel *channel = channels->pdata[i];
         ChannelValues read = {.position = cell_if_any(channel, CHANNEL_FILE),
                               .offset = cell_if_any(channel, CHANNEL_OFFSET)};
-        gboolean is_own = FALSE;
-        if (!ask_whether(replica, SOURCE, channel, "primary-feeds", read, &is_own, error))
-            return error_prefix(error, "cannot tell whether the target replicates from the source");
-        if (is_own)
-            g_ptr_array_add(replica->own, (gpointer)channel);
+        gboolean is_fed = FALSE;
+        if (!ask_whether(replica, feeder, channel, "primary-feeds", read, &is_fed, error))
+            return error_prefix(error, "cannot tell whether the %s replicates from the %s",
+                                side_name(side_other(feeder)), side_name(feeder));
+        if (is_fed)
+            g_ptr_array_add(picked, (gpointer)channel);
     }
     return TRUE;
 }
@@ -120,7 +122,7 @@ Replica *replica_open(Server servers[SIDES], const ReplicaOptions *options, GErr
         replica->link->side[side].rests_on_request = TRUE;
     if (!check_dialects(replica, error) || !link_open(replica->link, error) ||
         !(replica->all = channels_read(&replica->link->side[TARGET], error)) ||
-        !find_own_channels(replica, error) ||
+        !replica_pick_channels(replica, SOURCE, replica->all, replica->own, error) ||
         (replica->own->len == 0 && !fail_for_no_channel(replica, error)))
         return NULL;
     return g_steal_pointer(&replica);

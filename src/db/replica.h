@@ -19,6 +19,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replica, replica_free)
 const GPtrArray *replica_all_channels(const Replica *replica);
 const GPtrArray *replica_own_channels(const Replica *replica);
 
+/* Adds to `picked` those of the other side's channels that read from `feeder`. */
+gboolean replica_pick_channels(Replica *replica, Side feeder, const GPtrArray *channels,
+                               GPtrArray *picked, GError **error);
+
 /* Has the barriers wait for one of its own channels. Fails if that has stopped. */
 gboolean replica_follow(Replica *replica, const Channel *channel, GError **error);
 

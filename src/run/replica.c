@@ -39,6 +39,9 @@ gboolean run_open_replica(Run *run, Link *link, GError **error)
     if (!run->replica ||
         !checks_admit_tables(run->replica, (GPtrArray *[]){sources, targets}, run->outcomes, error))
         return FALSE;
+    if (settings->command != COMMAND_DIFF &&
+        !checks_refuse_echoes(run->replica, sources, run->outcomes, error))
+        return FALSE;
     dialect_set_fact(target->dialect, "is-replica", dialect_flag(TRUE));
     FOR_EACH_SIDE (side)
         run->servers[side].pacer = run->replica;

@@ -11,6 +11,7 @@ import re
 import threading
 from collections import Counter
 
+import pymysql
 import pytest
 
 from support import database, replication, servers
@@ -63,6 +64,17 @@ def assert_mended(live, writer=None):
     live.assert_equal()
     if writer:
         assert live.source.values("t") == Counter(writer.rows.values())
+
+
+@contextlib.contextmanager
+def source_globals(live, settings):
+    for name, value in settings.items():
+        live.source.query(f"SET GLOBAL {name} = {value!r}")
+    try:
+        yield
+    finally:
+        for name in settings:
+            live.source.query(f"SET GLOBAL {name} = DEFAULT")
 
 
 # Lag and damage
@@ -181,11 +193,80 @@ def test_the_source_frees_the_locks_of_a_stalled_repair(live):
             stalls.append(request)
             live.source.query("UPDATE t SET note = 'newer' WHERE id = 1")
 
-    with Proxy(live.target.server, on_request=write_while_it_stands_still) as proxy:
+    patient = {"idle_transaction_timeout": 600, "idle_readonly_transaction_timeout": 600}
+    with (source_globals(live, patient if live.source.server.name == "mariadb" else {}),
+          Proxy(live.target.server, on_request=write_while_it_stands_still) as proxy):
         result = live.apply("-v", target=proxy.plain_url(live.target)).expect(0)
     assert stalls and "committed" not in result.tables["t"], str(result)
     assert_mended(live)
     live.assert_target([(0, 0, "first"), (1, 0, "newer")])
+
+
+@on("postgresql", "mariadb")
+def test_the_source_frees_locks_whose_rows_are_not_read(live):
+    is_postgresql = live.source.engine == "postgresql"
+    live.replicate("t", f"id INTEGER PRIMARY KEY, v {'TEXT' if is_postgresql else 'LONGTEXT'}", [])
+    live.source.query(f"INSERT INTO t VALUES (1, REPEAT('x', {8 << 20}))")
+    live.catch_up()
+    live.target.query("UPDATE t SET v = 'wrong'")
+    live.source.query("SET lock_timeout = '20s'" if is_postgresql else
+                      "SET max_statement_time = 20")
+    locks, stalls = [], []
+
+    def note_the_lock(request):
+        if re.search(b"FOR SHARE|SHARE MODE", request) and b"1 = 0" not in request:
+            locks.append(request)
+
+    def write_while_rows_are_sent(reply):
+        if locks and b"xxxx" in reply and not stalls:
+            stalls.append(reply)
+            with contextlib.suppress(Exception):  # the row that is left tells of it
+                live.source.query("DELETE FROM t")
+
+    with Proxy(live.source.server, on_request=note_the_lock,
+               on_reply=write_while_rows_are_sent) as proxy:
+        live.apply(source=proxy.plain_url(live.source)).expect(0)
+    assert_mended(live)
+    live.assert_target([])
+
+
+@on("mariadb")
+def test_rows_and_gaps_are_locked_while_they_are_repaired(live):
+    spoil(live)
+    writes = {b"UPDATE `": "UPDATE t SET n = 1 WHERE id = 1",
+              b"INSERT INTO `": "DELETE FROM t WHERE id = 2",
+              b"DELETE FROM `": "INSERT INTO t VALUES (9, 0, 'new')"}
+    was_blocked = {}
+
+    def write_too(request):
+        for start in filter(request.__contains__, writes):
+            live.source.query("BEGIN")
+            try:
+                live.source.query(f"SET STATEMENT innodb_lock_wait_timeout = 0 FOR {writes[start]}")
+                was_blocked[start] = False
+            except pymysql.OperationalError as error:
+                was_blocked[start] = "Lock wait timeout" in str(error)
+            live.source.query("ROLLBACK")
+
+    with (source_globals(live, {"tx_isolation": "READ-COMMITTED"}),
+          Proxy(live.target.server, on_request=write_too) as proxy):
+        live.apply(target=proxy.plain_url(live.target)).expect(0)
+    assert was_blocked == dict.fromkeys(writes, True)
+    assert_mended(live)
+
+
+@on("postgresql", "mariadb")
+def test_undo_scripts_and_backups(live, tmp_path):
+    changes = spoil(live)
+    before = live.target.values("t")
+    live.apply("--undo", tmp_path / "undo", "--backup-as", "%_old", "--throttle", 50).expect(0)
+    live.catch_up()
+    assert live.target.values("t") == live.source.values("t")
+    assert live.target.values("t_old") == before
+    for script in sorted((tmp_path / "undo").iterdir()):
+        assert live.target.replay(script).returncode == 0
+    live.catch_up()
+    assert reported(live.diff("-t", "t").expect(1)) == ordered(changes)
 
 
 @on("postgresql", "mariadb")
@@ -315,10 +396,11 @@ def test_filters(live):
     ignore(f"{name}.skip%_")
     try:
         live.source.execute("INSERT INTO skipped_1 VALUES (2)")
-        result = live.apply().expect_error('"skipped_1"', "filter", "without --replica")
+        result = live.apply().expect_error('"skipped_1"', "filter", "sql_log_bin = 0")
         assert result.verdicts["t"] == "repaired"
         live.diff("-t", "t=pulse", "-c", "id").expect_error("another name")
-        live.apply("-t", "skipped_1", replica=False).expect(0)
+        result = live.apply("-t", "skipped_1", replica=False).expect(0)
+        assert "transactions that its primary lacks" in result.stderr
         live.assert_equal()
     finally:
         ignore("")
@@ -347,6 +429,25 @@ def test_publications(live):
 
     live.source.execute("ALTER PUBLICATION everything SET (publish = 'insert, update')")
     live.diff("-t", "t").expect_error("deletes")
+
+
+@on("postgresql")
+def test_a_repair_is_not_sent_back(live):
+    changes = spoil(live)
+    live.target.query("CREATE PUBLICATION back FOR TABLE t")
+    live.source.query(f"CREATE SUBSCRIPTION back CONNECTION '{live.target.url()}'"
+                      " PUBLICATION back WITH (copy_data = false, enabled = false)")
+    try:
+        assert reported(live.diff().expect(1)) == ordered(changes)
+        for command in "plan", "apply":
+            live.assert_refused(command, naming=['"t"', "sent back", "publication"])
+        live.target.query("ALTER PUBLICATION back DROP TABLE t")
+        live.source.query("ALTER SUBSCRIPTION back ENABLE")
+        live.source.query("ALTER SUBSCRIPTION back REFRESH PUBLICATION")
+        live.apply().expect(0)
+        assert_mended(live)
+    finally:
+        live.source.query("DROP SUBSCRIPTION back")
 
 
 @on(*BINLOG)

@@ -35,18 +35,21 @@ class Proxy:
     connections, and new ones, go on working. `cut` says whether that exchange was reached.
 
     `on_request` is given what a client sends, before the server is. The request waits while it
-    runs, and the connection is cut if it returns true.
+    runs, and the connection is cut if it returns true. `on_reply` is given what the server sends,
+    of which no more is read while it runs.
 
     `most_connections` is the largest number that clients had open at once.
     """
 
     def __init__(self, server: Server, latency: float = 0, cut_at: int | None = None,
                  lose_reply: bool = False,
-                 on_request: Callable[[bytes], bool | None] = lambda _request: False):
+                 on_request: Callable[[bytes], bool | None] = lambda _request: False,
+                 on_reply: Callable[[bytes], None] = lambda _reply: None):
         self.latency = latency
         self.cut_at = cut_at
         self.lose_reply = lose_reply
         self.on_request = on_request
+        self.on_reply = on_reply
         self.most_connections = 0
         self.bytes_received = 0
         self.exchanges = 0
@@ -147,6 +150,7 @@ class _Link:
 
     def _collect_replies(self) -> None:
         while (data := _receive(self._server)) and not self._doomed:
+            self._proxy.on_reply(data)
             self._replies.put((time.monotonic() + self._proxy.latency, data))
         self._replies.put((0, b""))
 

@@ -32,6 +32,18 @@ static gboolean refuse_on_sign(Connection *target, const GError *cause, GError *
                           dialect_get(connection_dialect(target), "replica-status-grant"));
 }
 
+/* Its other tables may be its own, whose changes its replicas need, so the log is left on. */
+static gboolean warn_if_logged(Connection *target, GError **error)
+{
+    gboolean is_logged = FALSE;
+    if (!ask_whether(target, "replica-logs-writes", &is_logged, error))
+        return FALSE;
+    if (is_logged)
+        g_warning("the target is a replica of other tables, and logs this repair as transactions "
+                  "that its primary lacks");
+    return TRUE;
+}
+
 gboolean checks_refuse_replica(Connection *target, const GPtrArray *tables, GError **error)
 {
     g_autoptr(GError) failure = NULL;
@@ -44,14 +56,14 @@ gboolean checks_refuse_replica(Connection *target, const GPtrArray *tables, GErr
     g_autoptr(Coverage) coverage = coverage_read(target, channels, tables, error);
     for (guint i = 0; coverage && i < tables->len; i++) {
         const Table *table = tables->pdata[i];
-        if (!coverage_includes(coverage, table))
+        if (!coverage_includes(coverage, channels, table))
             continue;
         error_set(error, ERROR_REFUSED, "the target is a replica, and replicates \"%s\"",
                   table->label);
         error_set_detail(error, "a repair could collide with the changes that are on their way");
         return error_set_hint(error, "use --replica, with its primary as the source");
     }
-    return coverage != NULL;
+    return coverage && (channels->len == 0 || warn_if_logged(target, error));
 }
 
 /* With it */
@@ -77,6 +89,36 @@ gboolean checks_admit_tables(Replica *replica, GPtrArray *const tables[SIDES],
             return FALSE;
     }
     return TRUE;
+}
+
+static void refuse_echo(Outcome *outcome, const char *remedy)
+{
+    GError *refusal = NULL;
+    error_set(&refusal, ERROR_REFUSED, "the source also replicates \"%s\" from the target",
+              outcome->name);
+    error_set_detail(&refusal, "a repair would be sent back, and change the source's rows");
+    error_set_hint(&refusal, "%s", remedy);
+    outcome_fail(outcome, refusal);
+}
+
+gboolean checks_refuse_echoes(Replica *replica, const GPtrArray *sources, const GPtrArray *outcomes,
+                              GError **error)
+{
+    Connection *source = &replica_link(replica)->side[SOURCE];
+    const char *remedy = dialect_get(connection_dialect(source), "replica-echo-remedy");
+    if (!remedy)
+        return TRUE;
+    g_autoptr(GPtrArray) channels = channels_read(source, error);
+    g_autoptr(GPtrArray) returning = g_ptr_array_new();
+    if (!channels || !replica_pick_channels(replica, TARGET, channels, returning, error))
+        return FALSE;
+    g_autoptr(Coverage) coverage = coverage_read(source, returning, sources, error);
+    for (guint i = 0; coverage && i < outcomes->len; i++) {
+        Outcome *outcome = outcomes->pdata[i];
+        if (outcome->pair && coverage_includes(coverage, returning, outcome->pair->side[SOURCE]))
+            refuse_echo(outcome, remedy);
+    }
+    return coverage != NULL;
 }
 
 static gboolean refuse_read_only(const Connection *target, const char *remedy, GError **error)

@@ -12,6 +12,10 @@ gboolean checks_refuse_replica(Connection *target, const GPtrArray *tables, GErr
 gboolean checks_admit_tables(Replica *replica, GPtrArray *const tables[SIDES],
                              const GPtrArray *outcomes, GError **error);
 
+/* Where writes cannot be kept out of the log, fails each table that the source replicates back. */
+gboolean checks_refuse_echoes(Replica *replica, const GPtrArray *sources, const GPtrArray *outcomes,
+                              GError **error);
+
 /* Fails, with the remedy, unless the account can write to the replica without logging it. */
 gboolean checks_can_write(Server *target, const Table *table, GError **error);
 

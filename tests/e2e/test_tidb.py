@@ -122,6 +122,8 @@ def test_a_syncpoint_only_nominates_keys(pair, past, syncpoints):
 def test_constraints_order_a_repair(pair):
     pair.create("id INTEGER PRIMARY KEY, v VARCHAR(9) NOT NULL UNIQUE",
                 [(1, "a"), (2, "b"), (3, "c")], [(1, "b"), (2, "a"), (4, "c")])
+    pair.create("id INTEGER PRIMARY KEY, t INTEGER, FOREIGN KEY (t) REFERENCES t (id)"
+                " ON DELETE CASCADE", table="child")
     with Tidb(pair.target) as target:
         pair.assert_refused("apply", "--backup-as", "copy", target=target.url(),
                             naming=["--backup-as"])

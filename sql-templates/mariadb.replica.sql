@@ -33,11 +33,9 @@ SELECT $[${?has-log}@@server_id = ${origin}$[ AND BINLOG_GTID_POS(${position}, $
 --: replica-wait.gtid = SELECT MASTER_GTID_WAIT(${position}, ${seconds}) = 0
 --: replica-wait.file = SELECT MASTER_POS_WAIT(${position}, ${offset}, CEIL(${seconds}), ${channel}) >= 0
 
--- Holds. In a transaction, the limits on idling take the place of wait_timeout unless they are 0.
+-- Holds
 
---: hold-limits
-max_statement_time = 0.9, idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0,
-    idle_write_transaction_timeout = 0
+--: hold-limits = max_statement_time = 0.9, ${only-wait-timeout}
 --: select-held = ${select} LOCK IN SHARE MODE
 
 -- Writing

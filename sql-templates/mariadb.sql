@@ -4,6 +4,10 @@
 
 --: read-only = SESSION tx_read_only = 1
 
+-- In a transaction, these take the place of wait_timeout unless they are 0.
+--: only-wait-timeout
+idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0
+
 -- Else a long list of keys becomes a subquery, which may not use the index.
 --: tuning = , in_predicate_conversion_threshold = 0
 

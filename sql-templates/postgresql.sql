@@ -192,8 +192,9 @@ ORDER BY c.relname, i.indisprimary DESC, x.relname, k.position
 octet_length($[${?recoded}convert_to(${value}, 'UTF8')$|(${value})::text$]), ':', ${value}
 --: frames = $[${?several}concat(${list})$|${list}$]
 --: framed = concat('${salt}', ${list})
---: framed-bytes = convert_to(${framed}, '${wire}')
---: hash-sha256 = ('x' || left(encode(sha256(${framed-bytes}), 'hex'), 15))::bit(60)::int8
+
+-- textsend() gives the bytes in the session's encoding.
+--: hash-sha256 = ('x' || encode(substr(sha256(textsend(${framed})), 1, 8), 'hex'))::bit(60)::int8
 
 -- The native hash is a chain, each link seeded by the hash so far. Most values go in as text: the
 -- built-in hashes of int8 and timestamp fold their halves, and those of numeric, float and jsonb

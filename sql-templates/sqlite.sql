@@ -18,9 +18,14 @@
 --: catalog-tables
 SELECT l.schema, l.name, 1,
        CASE l.type WHEN 'view' THEN 'view' WHEN 'shadow' THEN 'partition' ELSE 'table' END,
-       iif(s.sql LIKE '%ON%CONFLICT%', 'resolves-conflicts', ''), NULL
+       iif(s.sql LIKE '%ON%CONFLICT%', 'resolves-conflicts', '')
+           || iif(l.type = 'table' AND NOT l.wr AND s.sql NOT LIKE '%\_rowid\_%' ESCAPE '\',
+                  ' rowid', ''),
+       NULL
 FROM pragma_table_list l JOIN sqlite_schema s ON s.name = l.name AND s.type IN ('table', 'view')
 WHERE l.schema = $[${schema}$|'main'$] AND l.name NOT LIKE 'sqlite\_%' ESCAPE '\'
+
+--: address = $[${?rowid}_rowid_$]
 
 -- A full-text table's rowid is the document's number, which other tables refer to.
 --: full-text

@@ -5,6 +5,7 @@
 
 -- Reading
 
+--: address =
 --: relation = ${table}
 --: read = ${column}
 --: source = $[${joined} $]${relation}

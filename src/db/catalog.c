@@ -90,6 +90,13 @@ static int label_order(gconstpointer a, gconstpointer b)
     return strcmp((*(const Table *const *)a)->label, (*(const Table *const *)b)->label);
 }
 
+static void find_address(const Dialect *dialect, Table *table)
+{
+    g_autofree char *name = dialect_expand(dialect, "address", ABOUT_TABLE(table), NULL);
+    if (*name)
+        table->address = column_new(name, "", "integer", "");
+}
+
 static GPtrArray *list_tables(Connection *connection, const char *schema, GError **error)
 {
     const Dialect *dialect = connection_dialect(connection);
@@ -101,6 +108,8 @@ static GPtrArray *list_tables(Connection *connection, const char *schema, GError
         fail_to_read(connection, error);
         return NULL;
     }
+    for (guint i = 0; i < tables->len; i++)
+        find_address(dialect, tables->pdata[i]);
     g_ptr_array_sort(tables, label_order);
     return g_steal_pointer(&tables);
 }

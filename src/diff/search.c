@@ -6,9 +6,9 @@
 #include "model/error.h"
 #include "sql/clause.h"
 
-/* Smaller chunks than this are not worth another pair of connections. */
 enum {
-    SHARED_CHUNK_ROWS = 20000
+    SHARED_CHUNK_ROWS = 20000, /* smaller chunks are not worth another pair of connections */
+    CACHED_ROWS = 50000,       /* larger tables are slow to read out of their order */
 };
 
 typedef struct {
@@ -205,13 +205,17 @@ static gboolean search_all(Search *search, Link *link, GError **error)
     if (progress_resume(progress, walk, search->findings.tally.rows))
         return TRUE;
 
-    search->walk = walk;
-    search->progress = progress;
+    /* A limit wants the first keys, and a checkpoint the same walk however the table grows. */
+    gboolean may_scan = !walk || (walk_jumps_about(walk) && !search->findings.limit &&
+                                  !search->options->checkpoint);
     guint64 rows = 0;
-    if (!walk)
-        return estimate_rows(search->pair, link, &rows, error) &&
-               search_region(search, link, NULL, rows, error);
+    search->progress = progress;
+    if (may_scan && !estimate_rows(search->pair, link, &rows, error))
+        return FALSE;
+    if (!walk || rows > CACHED_ROWS)
+        return search_region(search, link, NULL, rows, error);
 
+    search->walk = walk;
     GPtrArray *helpers = g_ptr_array_new_with_free_func(helper_finish);
     search_chunks(search, link, helpers);
     g_ptr_array_unref(helpers);

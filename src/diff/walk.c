@@ -146,7 +146,17 @@ Walk *walk_new_own(const TablePair *pair, Side side)
             walk->columns[side][walk->column_count++] = column;
         }
     }
+    if (walk->column_count > 0 && pair->side[side]->address) {
+        walk->columns[side][0] = pair->side[side]->address;
+        walk->column_count = 1;
+    }
     return walk;
+}
+
+gboolean walk_jumps_about(const Walk *walk)
+{
+    return !walk->is_counted &&
+           (walk->pair->side[SOURCE]->address || walk->pair->side[TARGET]->address);
 }
 
 /* Bounds from the servers */

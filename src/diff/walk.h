@@ -33,8 +33,13 @@ typedef struct Walk Walk;
 /* Walks both sides in step. NULL unless they have indexes that order the key alike. */
 Walk *walk_new_shared(const TablePair *pair);
 
-/* Walks one side by any unique index. Without one, the only chunk is the whole table. */
+/* Walks one side by any unique index, or rather by its rows' addresses. Without an index, the only
+ * chunk is the whole table. */
 Walk *walk_new_own(const TablePair *pair, Side side);
+
+/* Whether a new shared walk may visit rows in another order than they are stored in, on a side
+ * whose own walk would not. */
+gboolean walk_jumps_about(const Walk *walk);
 
 void walk_free(Walk *walk);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Walk, walk_free)

@@ -135,6 +135,7 @@ void table_free(gpointer data)
     g_free(table->name);
     g_free(table->label);
     g_strfreev(table->words);
+    g_clear_pointer(&table->address, column_free);
     g_ptr_array_unref(table->columns);
     g_ptr_array_unref(table->indexes);
     g_free(table);

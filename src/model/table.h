@@ -90,6 +90,7 @@ typedef struct {
     gint64 rows_estimate; /* -1 if unknown */
     GPtrArray *columns;   /* Column; empty until the table has been described */
     GPtrArray *indexes;   /* Index, the primary key first */
+    Column *address;      /* a hidden integer in whose order the rows are stored, or NULL */
 } Table;
 
 Column *column_new(const char *name, const char *type, const char *variant, const char *words);

@@ -5,7 +5,7 @@ import uuid
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
-from support.changes import delete, insert, update
+from support.changes import delete, insert, ordered, reported, update
 from support.matrix import EXTRA, EXTRA_MIXED, NINE, ORACLE, RING, SAME, cases, on
 
 WORDS = ["ant", "Bee", "c-d", "c_d", "cd", "Dog", "08-a", "5", "50", "", "o'clock", "back\\slash",
@@ -105,3 +105,21 @@ def test_keys_that_the_target_cannot_tell_apart(pair):
     pair.create("k {exact_text} PRIMARY KEY", [("ant",), ("ANT",)], [("ant",)],
                 target_columns="k {linguistic_text} PRIMARY KEY")
     pair.assert_refused("apply", naming=["k = 'ANT'"])
+
+
+@cases({
+    "plain": (["sqlite"], "v", True),
+    "shadowed rowid": (["sqlite"], "_rowid_", False),
+})
+def test_large_sqlite_table_is_read_in_the_order_of_its_rowids(pair, case):
+    column, by_rowid = case
+    pair.create(f"k TEXT PRIMARY KEY, {column} INTEGER")
+    for side, order in zip(pair.sides, ("n", "-n")):
+        side.execute("WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s LIMIT 60000)"
+                     f" INSERT INTO t SELECT 'k' || n, NULL FROM s ORDER BY {order}")
+    pair.target.execute("DELETE FROM t WHERE k = 'k1'", "INSERT INTO t VALUES ('z', 1)",
+                        f"UPDATE t SET {column} = 1 WHERE k = 'k30000'")
+    result = pair.apply("-vv").expect(0)
+    assert reported(result) == ordered([insert("k1"), delete("z"), update("k30000", column)])
+    assert ('"_rowid_" >=' in result.stderr) == by_rowid
+    pair.assert_equal()

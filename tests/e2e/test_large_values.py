@@ -34,7 +34,7 @@ def test_rows_that_may_be_large_are_first_read_a_few_at_a_time(pair):
                 *([(key, text * (key % 2)) for key in range(200)] for text in "ab"),
                 target_columns="id NUMERIC PRIMARY KEY, v TEXT")
     queries = pair.diff("--summary", "-vv").expect(1).stderr
-    assert re.search(r'source: .*"id" < (\d+)', queries)[1] == "16"
+    assert re.search(r'source: .*"_rowid_" < (\d+)', queries)[1] == "16"
     lookups = re.findall(r'source: .*"id" IN \((.*?)\)', queries)
     assert [len(keys.split(",")) for keys in lookups] == [16, 84]
 

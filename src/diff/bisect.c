@@ -19,9 +19,11 @@ enum {
     RANGE_THRESHOLD = 32,
     BUCKET_THRESHOLD = 256,
 
-    /* In a whole table the density is not known beforehand. A keyless leaf fetches whole rows. */
-    KEYED_BUCKET_ROWS = 160,
-    KEYLESS_BUCKET_ROWS = 36,
+    /* In a whole table the density is not known beforehand. Without an index to look suspects up
+     * by, a leaf fetches whole rows. */
+    INDEXED_BUCKET_ROWS = 160,
+    UNINDEXED_BUCKET_ROWS = 36,
+    FEW = 64, /* fetching one row in so many is cheaper than another scan */
 
     SPARSEST = 16,         /* keys per row, up to which ranges of keys make even segments */
     STREAMED_ROWS = 10000, /* about what a join holds without spilling */
@@ -67,13 +69,23 @@ static gint64 prime_from(gint64 number)
     return number;
 }
 
+static gboolean can_look_up(const TablePair *pair)
+{
+    return !pair->keyless && pair->key_is_indexed[SOURCE] && pair->key_is_indexed[TARGET];
+}
+
+static gboolean are_few(const Bisection *bisection, const Digests *digests)
+{
+    return digests->unequal_rows < bisection->expected_rows / FEW;
+}
+
 static Grid first_grid(const Bisection *bisection)
 {
     const Chunk *chunk = bisection->region->chunk;
     gboolean by_range = chunk && chunk->is_counted && chunk->span / SPARSEST <= chunk->planned_rows;
     guint64 rows = segment_rows(bisection->expected_density);
     if (!chunk || bisection->region->pair->keyless)
-        rows = bisection->region->pair->keyless ? KEYLESS_BUCKET_ROWS : KEYED_BUCKET_ROWS;
+        rows = can_look_up(bisection->region->pair) ? INDEXED_BUCKET_ROWS : UNINDEXED_BUCKET_ROWS;
 
     guint factor = bisection->options->factor;
     guint64 wide_rows = wide_segment_rows(bisection->expected_density);
@@ -98,10 +110,10 @@ static gboolean plan_descent(const Bisection *bisection, const Digests *digests,
     guint64 factor = options->factor;
     if (options->threshold)
         threshold = options->threshold;
-    else if (!grid.by_range && digests->unequal_rows < bisection->expected_rows / 64)
-        return FALSE; /* fetching so few is cheaper than another scan */
+    else if (!grid.by_range && are_few(bisection, digests))
+        return FALSE;
     if (!factor)
-        factor = grid.by_range ? FACTOR : MAX(rows / KEYLESS_BUCKET_ROWS, FACTOR);
+        factor = grid.by_range ? FACTOR : MAX(rows / UNINDEXED_BUCKET_ROWS, FACTOR);
     factor = MIN(factor, MOST_SEGMENTS / count);
 
     /* Copies of one keyless row stay together however finely they are cut. */
@@ -165,7 +177,10 @@ gboolean bisect_run(Bisection *bisection, GError **error)
         wider = digests.unequal_rows / digests.unequal.segments->len;
         focus_release(&focus);
         focus = (Focus){digests.unequal.grid, g_steal_pointer(&digests.unequal.segments)};
+        const TablePair *pair = bisection->region->pair;
+        gboolean whole_rows =
+            one_sided || pair->keyless || (!can_look_up(pair) && are_few(bisection, &digests));
         if (!descends)
-            return finish(bisection, &focus, one_sided || bisection->region->pair->keyless, error);
+            return finish(bisection, &focus, whole_rows, error);
     }
 }

@@ -12,6 +12,7 @@ enum {
     FEWEST_ROWS = 16, /* and the first, if rows may be huge */
     GROWTH = 16,
     CHUNK_MICROSECONDS = 500000,
+    OWN_CHUNK_MICROSECONDS = 700000, /* as each such chunk returns all the table's buckets */
 };
 
 struct Walk {
@@ -404,6 +405,8 @@ void walk_report(Walk *walk, const Chunk *chunk, guint64 rows, gint64 microsecon
     walk->is_dense = rows >= chunk->span / 2;
     if (rows < chunk->planned_rows / 2)
         return; /* a gap in the keys says little about the server's speed */
-    guint64 in_time = rows * CHUNK_MICROSECONDS / (guint64)MAX(microseconds, 100);
+    gboolean is_shared = walk->walks[SOURCE] && walk->walks[TARGET];
+    guint64 in_time = rows * (is_shared ? CHUNK_MICROSECONDS : OWN_CHUNK_MICROSECONDS) /
+                      (guint64)MAX(microseconds, 100);
     walk->rows = CLAMP(in_time, FEWEST_ROWS, MAX(rows * GROWTH, walk->rows));
 }

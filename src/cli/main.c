@@ -1,6 +1,7 @@
 #include "cli/parse.h"
 #include "cli/signals.h"
 #include "config.h"
+#include "model/scratch.h"
 #include "report/message.h"
 #include "run/run.h"
 
@@ -28,6 +29,7 @@ static Status dispatch(int count, char **words, GError **error)
         return print(PACKAGE_STRING "\n", error);
 
     message_set_verbosity(arguments.settings.verbosity);
+    scratch_start_library();
     signals_watch();
     return run_command(&arguments.settings, error);
 }

@@ -8,6 +8,12 @@ static gboolean scratch_fail(sqlite3 *database, GError **error)
     return error_set_hint(error, "set TMPDIR to a directory with free space");
 }
 
+/* SQLite's statistics put a lock around each allocation, for which threads then wait. */
+void scratch_start_library(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 sqlite3 *scratch_open(const char *schema, GError **error)
 {
     /* Nothing here outlives the process, so it all happens in one transaction with no journal. */

@@ -176,6 +176,11 @@ static gpointer mysql_driver_open(const Endpoint *endpoint, gboolean writable, G
     static GOnce started = G_ONCE_INIT;
     g_once(&started, start_library, NULL);
 
+#ifndef LIBMARIADB
+    /* Oracle's library can crash when two threads connect at once. */
+    static GMutex connecting;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&connecting);
+#endif
     MYSQL *session = mysql_init(NULL);
     if (connect_session(session, endpoint, writable, error))
         return session;

@@ -209,8 +209,24 @@ CAST(${column} AS BINARY) = $[${?recoded}CAST(CONVERT(${value} USING ${charset})
 --: json-detour = {}
 
 --: begin = START TRANSACTION
---: delete-several = DELETE FROM ${table} WHERE ${keys} AND CASE WHEN ${guards} THEN 1 END = 1
 --: delete-some = DELETE FROM ${table} WHERE ${where} LIMIT ${copies}
+--: delete-several = DELETE FROM ${table} WHERE ${keys} AND CASE WHEN ${guards} THEN 1 END = 1
+--: update-several
+UPDATE ${table} SET ${assignments} WHERE ${keys} AND CASE WHEN ${guards} THEN 1 END = 1
+
+-- CASE gives its values one type and one character set. These keep their meaning in it.
+--: cases-alone = CASE ${cases} END
+--: choice =
+--: choice.integer = ${cases-alone}
+--: choice.decimal = ${cases-alone}
+--: choice.double = ${cases-alone}
+--: choice.date = ${cases-alone}
+--: choice.time = ${cases-alone}
+--: choice.timestamp = ${cases-alone}
+--: choice.binary = ${cases-alone}
+--: choice.binary.structured =
+--: choice.char = $[${!lossy}${cases-alone}$]
+--: choice.text = $[${!lossy}${!listed}${cases-alone}$]
 
 -- Scripts. A count that is not the expected one sets a mode that does not exist.
 

@@ -281,6 +281,10 @@ HAVING count(*) > 0
 --: guard-long.decimal =
 
 --: delete-several = DELETE FROM ${relation} WHERE ${keys} AND CASE WHEN ${guards} THEN 1 END = 1
+--: update-several
+UPDATE ${relation} SET ${assignments} WHERE ${keys} AND CASE WHEN ${guards} THEN 1 END = 1
+-- The ELSE gives the literals their type.
+--: choice = CASE ${cases} ELSE ${column} END
 --: delete-some
 DELETE FROM ${relation} WHERE (tableoid, ctid) IN (SELECT tableoid, ctid FROM ${relation} WHERE ${where} LIMIT ${copies})
 --: insert

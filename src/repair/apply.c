@@ -71,7 +71,7 @@ static gboolean run_statements(Connection *target, const GString *sql, GError **
 static gboolean write_due_groups(const Attempt *attempt, Connection *target, GError **error)
 {
     const Repair *repair = attempt->applier->repair;
-    Joining joining = repair->has_side_effects ? JOIN_INSERTS : JOIN_DELETES_TOO;
+    Joining joining = repair->has_side_effects ? JOIN_INSERTS : JOIN_ALL;
     return sequences_advance(repair, attempt->due, target, error) &&
            execute_groups(target, attempt->due, attempt->singly ? JOIN_NOTHING : joining, error);
 }

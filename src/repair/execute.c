@@ -1,7 +1,7 @@
 #include "repair/execute.h"
 
 #include "model/error.h"
-#include "sql/deletes.h"
+#include "sql/joined.h"
 #include "sql/load.h"
 
 enum {
@@ -14,17 +14,25 @@ typedef struct {
     GArray *statements; /* Statement, without its text */
 } Batch;
 
-static gboolean name_table(const Change *change, GError **error)
+static gboolean name_table(const Change *change, ChangeKind kind, GError **error)
 {
-    const char *action = change->kind == CHANGE_DELETE ? "delete rows from" : "insert rows into";
-    return error_prefix(error, "cannot %s \"%s\"", action, change->pair->side[TARGET]->label);
+    static const char *const actions[] = {[CHANGE_DELETE] = "delete rows from",
+                                          [CHANGE_UPDATE] = "update rows of",
+                                          [CHANGE_INSERT] = "insert rows into"};
+    return error_prefix(error, "cannot %s \"%s\"", actions[kind],
+                        change->pair->side[TARGET]->label);
 }
 
 static gboolean name_row(const Statement *statement, GError **error)
 {
     const Change *change = statement->change;
-    if (statement->rows > change->copies)
-        return name_table(change, error);
+    if (statement->rows > change->copies) {
+        ChangeKind kind = statement->kind == STATEMENT_INSERT ? CHANGE_INSERT : change->kind;
+        /* A server may refuse in one CASE the values that it would take one by one. */
+        if (kind == CHANGE_UPDATE && error && error_is(*error, ERROR_QUERY))
+            (*error)->code = ERROR_DATA;
+        return name_table(change, kind, error);
+    }
     g_autofree char *key = change_describe_key(change);
     return error_prefix(error, "cannot %s a row of \"%s\" (%s)", change_kind_name(change->kind),
                         change->pair->side[TARGET]->label, key);
@@ -88,16 +96,15 @@ static gboolean send_statements(Connection *target, const GPtrArray *groups, Joi
     const Dialect *dialect = connection_dialect(target);
     g_autoptr(StatementWriter) writer =
         statement_writer_new(dialect, joining == JOIN_NOTHING ? 1 : G_MAXUINT, batch_add, &batch);
-    g_autoptr(GPtrArray) apart = g_ptr_array_new(); /* the groups since the last joined deletes */
+    g_autoptr(GPtrArray) apart = g_ptr_array_new(); /* the groups since the last joined ones */
     for (guint next = 0; next < groups->len;) {
-        guint joined =
-            joining == JOIN_DELETES_TOO ? deletes_count_groups(dialect, groups, next) : 0;
+        guint joined = joining == JOIN_ALL ? joined_count_groups(dialect, groups, next) : 0;
         if (joined == 0) {
             g_ptr_array_add(apart, groups->pdata[next++]);
             continue;
         }
         if (!statement_writer_add_groups(writer, apart, error) ||
-            !deletes_write(dialect, groups, next, joined, batch_add, &batch, error))
+            !joined_write(dialect, groups, next, joined, batch_add, &batch, error))
             return FALSE;
         g_ptr_array_set_size(apart, 0);
         next += joined;
@@ -113,7 +120,7 @@ static gboolean send_load(Connection *target, const GPtrArray *groups, guint cou
     const Change *change = step_group_first(groups->pdata[groups->len - 1])->change;
     return connection_run(target, &(Request){.sql = sql->str, .several = TRUE, .lines = lines},
                           error) ||
-           name_table(change, error);
+           name_table(change, CHANGE_INSERT, error);
 }
 
 /* Inserts come last in the natural order, so one load at the end takes nearly all of them. */

@@ -6,7 +6,7 @@
 typedef enum {
     JOIN_NOTHING,
     JOIN_INSERTS,
-    JOIN_DELETES_TOO /* not where a statement may change other rows than its own */
+    JOIN_ALL /* not where a statement may change other rows than its own */
 } Joining;
 
 /* `groups` holds StepGroups. Fails if a statement does, or affects other rows than it should. The

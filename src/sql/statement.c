@@ -2,6 +2,7 @@
 
 #include "model/error.h"
 #include "model/text.h"
+#include "sql/assignments.h"
 #include "sql/batch.h"
 #include "sql/clause.h"
 #include "sql/detour.h"
@@ -134,26 +135,9 @@ static void append_delete(const StatementWriter *writer, const Step *step, const
 static void append_update(const StatementWriter *writer, const Step *step, const char *guard,
                           GString *sql)
 {
-    const TablePair *pair = step->change->pair;
-    const Table *table = pair->side[TARGET];
-    g_autoptr(GString) assignments = g_string_new(NULL);
-    for (guint c = 0; c < table->columns->len; c++) {
-        const Column *column = table->columns->pdata[c];
-        int position = table_pair_position(pair, TARGET, column);
-        gboolean written = position >= 0 && step_writes(step, (guint)position);
-        if (!written && !column_has(column, TRAIT_STAMPED))
-            continue;
-
-        text_separate(assignments, ", ");
-        dialect_append_name(writer->dialect, assignments, column->name);
-        g_string_append(assignments, " = ");
-        if (written)
-            literal_append(writer->dialect, column, &step->after->cells[position], assignments);
-        else
-            dialect_append_name(writer->dialect, assignments, column->name);
-    }
-    dialect_append(writer->dialect, sql, "update", ABOUT_TABLE(table), "assignments",
-                   assignments->str, "where", guard, NULL);
+    g_autofree char *assignments = assignments_of(writer->dialect, &step, 1);
+    dialect_append(writer->dialect, sql, "update", ABOUT_TABLE(step->change->pair->side[TARGET]),
+                   "assignments", assignments, "where", guard, NULL);
 }
 
 /* A row that is inserted again gets all its values back, so none may have changed meanwhile. */

@@ -1,4 +1,4 @@
-"""Many rows: inserted without a census, deleted together, or written on several links."""
+"""Many rows: inserted without a census, deleted or updated together, or written on several links."""
 
 import re
 import threading
@@ -63,7 +63,7 @@ def test_joined_deletes_keep_their_guards(pair):
     sent = []
     with Proxy(pair.target.server, on_request=sent.append) as proxy:
         pair.apply(target=proxy.plain_url(pair.target)).expect(0)
-    statement, = re.findall(rb"(?s)DELETE FROM.*END = 1", b"".join(sent))
+    statement, = re.findall(rb"(?s)DELETE FROM.*?END = 1", b"".join(sent))
     pair.target.execute("DELETE FROM t")
     fill(pair.target, 20, value="'old'")
     pair.target.execute("UPDATE t SET v = 'OLD' WHERE id = 10", "UPDATE t SET n = 0 WHERE id = 20",
@@ -101,6 +101,84 @@ def test_row_that_fails_a_joined_delete_is_named(pair):
         "INSERT INTO late VALUES (15)"))
     result.expect_error("id = 15")
     assert pair.target.values("t").total() == 20
+
+
+# Joined updates
+
+def count_updates(result):
+    return len(re.findall(r"UPDATE \S+ SET", result.stderr))
+
+
+def plant_twelve_updates(pair, columns="id INTEGER PRIMARY KEY, n INTEGER, v VARCHAR(40)"):
+    pair.create(columns, [(key, key, f"new {key}") for key in range(12)],
+                [(key, key, "old") for key in range(12)])
+
+
+@cases({
+    "integer": ([*SERVERS, ORACLE[0]], "id INTEGER PRIMARY KEY, n INTEGER, v VARCHAR(40)"),
+    "composite": (SERVERS, "id INTEGER, n INTEGER, v VARCHAR(40), PRIMARY KEY (n, id)"),
+})
+def test_updates_are_joined_but_not_in_a_script(pair, case):
+    plant_twelve_updates(pair, *case)
+    pair.plan().expect(1)
+    assert len(re.findall(r"UPDATE \S+ SET", pair.script.read_text())) == 12
+    assert count_updates(pair.apply("-vv").expect(0)) == 1
+    pair.assert_equal()
+
+
+@on(*SERVERS)
+def test_joined_updates_keep_their_guards(pair):
+    plant_twelve_updates(pair)
+    sent = []
+    with Proxy(pair.target.server, on_request=sent.append) as proxy:
+        pair.apply(target=proxy.plain_url(pair.target)).expect(0)
+    statement, = re.findall(rb"(?s)UPDATE \S+ SET.*END = 1", b"".join(sent))
+    pair.target.execute("UPDATE t SET v = 'old'", "UPDATE t SET v = 'OLD' WHERE id = 3",
+                        "UPDATE t SET n = 0 WHERE id = 11", statement.decode())
+    assert pair.target.query("SELECT id, v FROM t WHERE v NOT LIKE 'new%' ORDER BY id") == [
+        (3, "OLD"), (11, "old")]
+
+
+@on(*SERVERS)
+def test_joined_updates_set_only_the_columns_that_differ(pair):
+    plant_twelve_updates(pair)
+    pair.target.execute("UPDATE t SET n = NULL WHERE id > 5")
+    log = pair.apply("-vv").expect(0).stderr
+    assert re.findall(r"\b(n|v). = CASE", log) == ["v", "n", "v"]
+    pair.assert_equal()
+
+
+@on("mariadb")
+def test_joined_updates_keep_a_stamp(pair):
+    plant_twelve_updates(pair)
+    pair.target.execute("ALTER TABLE t ADD at TIMESTAMP NULL ON UPDATE CURRENT_TIMESTAMP")
+    assert count_updates(pair.apply("-vv").expect(0)) == 1
+    assert pair.target.query("SELECT count(at) FROM t") == [(0,)]
+
+
+@on(*SERVERS)
+def test_updates_that_wait_for_each_other_are_not_joined(pair):
+    pair.create("id INTEGER PRIMARY KEY, n INTEGER UNIQUE", [(key, key) for key in range(12)],
+                [(key, key + 1) for key in range(12)])
+    assert count_updates(pair.apply("-vv").expect(0)) == 12
+    pair.assert_equal()
+
+
+@on(*SERVERS)
+def test_row_that_fails_a_joined_update_is_named(pair):
+    plant_twelve_updates(pair)
+    result = apply_with(pair, CHUNK_BEGINS, 1, lambda: pair.target.execute(
+        "ALTER TABLE t ADD CHECK (v <> 'new 7')"))
+    result.expect_error("id = 7")
+    assert pair.target.query("SELECT count(*) FROM t WHERE v = 'old'") == [(12,)]
+
+
+@on("postgresql")
+def test_updates_that_the_server_will_not_join_go_one_by_one(pair, tmp_path):
+    plant_twelve_updates(pair)
+    (tmp_path / "postgresql.sql").write_text("--: choice = CASE ${cases} ELSE 0 END + TRUE\n")
+    assert count_updates(pair.apply("-vv", "--templates", tmp_path).expect(0)) == 1 + 12
+    pair.assert_equal()
 
 
 # Several links

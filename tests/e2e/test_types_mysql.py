@@ -1,5 +1,7 @@
 """Every type of MySQL and MariaDB compares and round-trips exactly."""
 
+import re
+
 from support.changes import update
 from support.database import Sql
 from support.matrix import ORACLE, cases, on
@@ -88,6 +90,17 @@ MARIADB_ONLY = {
 def test_built_in_types(pair, case):
     pair.assert_converges([change for declared, values in case[0].items()
                            for change in pair.plant_values(declared, declared, values)])
+
+
+@on(*MYSQL)
+def test_every_type_is_kept_by_a_joined_update(pair):
+    odd = ["\0", "a\\b", "é\n", "'", "1e3"]
+    types = {**NUMBERS, **TIMES, **STRINGS, "TEXT CHARSET latin1": odd, "CHAR(3) CHARSET utf16": odd,
+             "TEXT CHARSET cp1250": odd}
+    for declared in "JSON", "MEDIUMTEXT", "MEDIUMBLOB":
+        del types[declared]
+    pair.assert_updates_join(types, unjoined=[
+        declared for declared in types if re.match("FLOAT|BIT|ENUM|SET|.*cp1250", declared)])
 
 
 @on(*ORACLE)

@@ -159,6 +159,13 @@ def test_every_type_is_poured_as_it_is(pair):
 
 
 @on("postgresql")
+def test_every_type_is_kept_by_a_joined_update(pair):
+    define_types(pair)
+    pair.assert_updates_join({**NUMBERS, **STRINGS, **TIMES, **NETWORK_AND_GEOMETRY,
+                              **ARRAYS_AND_RANGES, **SYSTEM, **DEFINED})
+
+
+@on("postgresql")
 def test_settings_of_the_database_do_not_matter(pair):
     for setting in ("timezone = 'Asia/Tokyo'", "datestyle = 'German, DMY'",
                     "intervalstyle = sql_standard", "extra_float_digits = -3",

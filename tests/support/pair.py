@@ -1,5 +1,6 @@
 """A source and a target, and the checks that most tests end with."""
 
+import re
 from collections import Counter
 from contextlib import contextmanager
 
@@ -47,6 +48,19 @@ class Pair:
         self.create(f"id INTEGER {key}, v {declared}", source, target, table,
                     f"id INTEGER {key}, v {target_type or declared}")
         return changes
+
+    def assert_updates_join(self, types, unjoined=()):
+        """Write the values of each of `types`, {declared: values}, over each other, which must
+        take one statement for each type but the `unjoined`."""
+        statements = 0
+        for number, (declared, values) in enumerate(types.items()):
+            values = [*values, None] * 2
+            self.create(f"id INTEGER PRIMARY KEY, v {declared}", list(enumerate(values)),
+                        list(enumerate(values[1:] + values[:1])), f"t{number}")
+            statements += len(values) if declared in unjoined else 1
+        log = self.apply("--summary", "-vv").expect(0).stderr
+        assert len(re.findall(r"UPDATE \S+ SET", log)) == statements
+        self.assert_equal()
 
     def run(self, command, *options, source=None, target=None, **keywords):
         """Run tablemend on the pair, or on other spellings of its endpoints."""

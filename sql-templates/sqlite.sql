@@ -129,14 +129,22 @@ ORDER BY 1, 3 DESC, 2, 6
 -- The same record means the same values only under the same encoding, types and defaults, as it
 -- lacks the columns that were added after it. So those are in the seed.
 --: has-stored-rows = $[${?has-pages}${?rowid}yes$]
---: digest-stored
-SELECT tablemend_stored_sums(
-    (SELECT rootpage FROM sqlite_schema, pragma_journal_mode
-     WHERE type = 'table' AND name = ${name} AND journal_mode = 'delete'),
-    ${first}, ${last}, ${size},
-    tablemend_hash(${seed}, '$[${cast-encoding}$]$[${?strict} strict$]',
-        (SELECT group_concat(quote(upper(type)) || ' ' || quote(dflt_value) || pk || hidden)
-         FROM pragma_table_xinfo(${name}))))
+--: stored-rows
+(SELECT rootpage FROM sqlite_schema, pragma_journal_mode
+ WHERE type = 'table' AND name = ${name} AND journal_mode = 'delete'),
+${first}, ${last}, ${size},
+tablemend_hash(${seed}, '$[${cast-encoding}$]$[${?strict} strict$]',
+    (SELECT group_concat(quote(upper(type)) || ' ' || quote(dflt_value) || pk || hidden)
+     FROM pragma_table_xinfo(${name})))
+--: rowid-is-column
+EXISTS (SELECT 1 FROM pragma_table_xinfo(${name}) WHERE pk)
+    AND NOT EXISTS (SELECT 1 FROM pragma_index_list(${name}) WHERE origin = 'pk')
+--: digest-stored = SELECT tablemend_stored_sums(${stored-rows})
+--: digest-stored-buckets = SELECT tablemend_stored_buckets(${stored-rows}, ${rowid-is-column})
+--: in-stored-buckets
+_rowid_ IN (SELECT value FROM json_each(
+    tablemend_stored_rowids(${stored-rows}, ${rowid-is-column}, '${buckets}')))
+--: stored-version = ${transaction-id}
 
 -- Writing
 

@@ -7,7 +7,7 @@
  *   tablemend_sha256(bytes...)                 the first 60 bits of their SHA-256, or NULL
  *   tablemend_sums(segment, hash)              an aggregate: each segment's Digest, packed in a
  *                                              blob, without the sort that GROUP BY would cost
- *   tablemend_stored_sums(...)                 the same from stored rows: see db/sqlite-pages.h
+ *   tablemend_stored_...                       the same from stored rows: see db/sqlite-stored.h
  *   tablemend_commits()                        how often the file has been committed to, or 0
  */
 #pragma once

@@ -1,8 +1,6 @@
 /* The layout is that of "B-tree Pages" in SQLite's "Database File Format". */
 #include "db/sqlite-pages.h"
 
-#include "model/digest.h"
-
 #include <xxhash.h>
 
 enum {
@@ -23,13 +21,11 @@ enum {
 };
 
 typedef struct {
-    sqlite3_file *file;
+    const PageWalk *walk;
     int status;              /* SQLITE_CORRUPT, unless the file has given another reason to stop */
     gsize page_size, usable; /* the latter leaves out the reserved bytes */
-    gint64 first, last, size;
-    guint64 seed;
+    gint64 unspilled;        /* the file's bytes, less those that records have had beyond a leaf */
     XXH3_state_t *spilled;
-    GArray *digests;
 } Scan;
 
 /* The rowids that may still come in a part of the tree. They must ascend, so no page of a damaged
@@ -73,7 +69,8 @@ static gboolean read_varint(const guint8 **at, const guint8 *end, guint64 *numbe
 
 static gboolean read_bytes(Scan *scan, gint64 offset, gsize length, guint8 *bytes)
 {
-    int status = scan->file->pMethods->xRead(scan->file, bytes, (int)length, offset);
+    sqlite3_file *file = scan->walk->file;
+    int status = file->pMethods->xRead(file, bytes, (int)length, offset);
     if (status != SQLITE_OK && status != SQLITE_IOERR_SHORT_READ)
         scan->status = status;
     return status == SQLITE_OK;
@@ -104,8 +101,11 @@ static gsize local_bytes(const Scan *scan, gsize length)
 static gboolean hash_spilled(Scan *scan, const guint8 *record, gsize local, gsize length,
                              guint64 *hash)
 {
+    scan->unspilled -= (gint64)(length - local);
+    if (scan->unspilled < 0)
+        return FALSE; /* some chain runs in a circle */
     g_autofree guint8 *page = g_malloc(scan->usable);
-    XXH3_64bits_reset_withSeed(scan->spilled, scan->seed);
+    XXH3_64bits_reset_withSeed(scan->spilled, scan->walk->seed);
     XXH3_64bits_update(scan->spilled, record, local);
     guint32 next = read_fixed(record + local, POINTER);
     for (gsize rest = length - local, taken = 0; rest > 0; rest -= taken) {
@@ -119,24 +119,17 @@ static gboolean hash_spilled(Scan *scan, const guint8 *record, gsize local, gsiz
     return TRUE;
 }
 
-static gboolean add_row(Scan *scan, gint64 rowid, const guint8 *record, gsize length, gsize room)
+static gboolean visit_row(Scan *scan, gint64 rowid, const guint8 *record, gsize length, gsize room)
 {
     gsize local = local_bytes(scan, length);
-    guint64 parts[] = {(guint64)rowid, 0};
+    guint64 hash = 0;
     if (local + (local < length ? POINTER : 0) > room)
         return FALSE;
     if (local == length)
-        parts[1] = XXH3_64bits_withSeed(record, length, scan->seed);
-    else if (!hash_spilled(scan, record, local, length, &parts[1]))
+        hash = XXH3_64bits_withSeed(record, length, scan->walk->seed);
+    else if (!hash_spilled(scan, record, local, length, &hash))
         return FALSE;
-
-    GArray *digests = scan->digests;
-    gint64 segment = rowid / scan->size;
-    if (digests->len == 0 || g_array_index(digests, Digest, digests->len - 1).segment != segment)
-        g_array_append_vals(digests, &(Digest){.segment = segment}, 1);
-    Digest *digest = &g_array_index(digests, Digest, digests->len - 1);
-    digest->rows++;
-    digest->sum += XXH3_64bits_withSeed(parts, sizeof parts, scan->seed);
+    scan->walk->on_row(rowid, hash, scan->walk->data);
     return TRUE;
 }
 
@@ -158,8 +151,9 @@ static gboolean scan_leaf(Scan *scan, const guint8 *page, guint cells, Bounds bo
         if (!read_varint(&at, end, &length) || length > G_MAXINT32 || !read_varint(&at, end, &bits))
             return FALSE;
         gint64 rowid = (gint64)bits;
-        if (!bounds_pass(&bounds, rowid) || (rowid >= scan->first && rowid <= scan->last &&
-                                             !add_row(scan, rowid, at, length, (gsize)(end - at))))
+        gboolean is_wanted = rowid >= scan->walk->first && rowid <= scan->walk->last;
+        if (!bounds_pass(&bounds, rowid) ||
+            (is_wanted && !visit_row(scan, rowid, at, length, (gsize)(end - at))))
             return FALSE;
     }
     return TRUE;
@@ -187,7 +181,7 @@ static gboolean scan_interior(Scan *scan, const guint8 *page, guint cells, Bound
 
 static gboolean scan_page(Scan *scan, guint32 number, Bounds bounds, int depth)
 {
-    if (bounds.greatest < scan->first || bounds.least > scan->last)
+    if (bounds.greatest < scan->walk->first || bounds.least > scan->walk->last)
         return TRUE;
     g_autofree guint8 *page = g_malloc(scan->usable);
     if (depth >= DEEPEST || !read_page(scan, number, page))
@@ -200,7 +194,7 @@ static gboolean scan_page(Scan *scan, guint32 number, Bounds bounds, int depth)
     return *page == INTERIOR && scan_interior(scan, page, cells, bounds, depth);
 }
 
-static gboolean scan_table(Scan *scan, guint32 root)
+static gboolean scan_table(Scan *scan)
 {
     guint8 header[FILE_HEADER];
     if (!read_bytes(scan, 0, sizeof header, header))
@@ -209,40 +203,20 @@ static gboolean scan_table(Scan *scan, guint32 root)
     scan->page_size = size == 1 ? LARGEST_PAGE : size;
     scan->usable = scan->page_size - MIN(header[AT_RESERVED_BYTES], scan->page_size);
     return scan->usable >= FEWEST_USABLE &&
-           scan_page(scan, root, (Bounds){G_MININT64, G_MAXINT64, FALSE}, 0);
+           scan_page(scan, scan->walk->root, (Bounds){G_MININT64, G_MAXINT64, FALSE}, 0);
 }
 
-/* The file is read through SQLite's own descriptor, as to close another would drop the locks. */
-void sqlite_pages_sum(sqlite3_context *call, G_GNUC_UNUSED int count, sqlite3_value **arguments)
+int sqlite_pages_walk(const PageWalk *walk)
 {
-    sqlite3 *session = sqlite3_context_db_handle(call);
-    sqlite3_file *file = NULL;
-    sqlite3_file_control(session, "main", SQLITE_FCNTL_FILE_POINTER, &file);
-    if (sqlite3_value_type(arguments[0]) == SQLITE_NULL || !file || !file->pMethods ||
-        sqlite3_txn_state(session, "main") != SQLITE_TXN_READ) {
-        sqlite3_result_error(
-            call, "the table was dropped or WAL was turned on; run the command again", -1);
-        return;
-    }
-    g_autoptr(GArray) digests = g_array_new(FALSE, FALSE, sizeof(Digest));
+    sqlite3_int64 size = 0;
+    int status = walk->file->pMethods->xFileSize(walk->file, &size);
+    if (status != SQLITE_OK)
+        return status;
     Scan scan = {
-        .file = file,
-        .status = SQLITE_CORRUPT,
-        .first = sqlite3_value_int64(arguments[1]),
-        .last = sqlite3_value_int64(arguments[2]),
-        .size = MAX(sqlite3_value_int64(arguments[3]), 1),
-        .seed = (guint64)sqlite3_value_int64(arguments[4]),
-        .spilled = XXH3_createState(),
-        .digests = digests,
-    };
-    gsize length = 0;
-    if (!scan.spilled) {
-        sqlite3_result_error_nomem(call);
-    } else if (!scan_table(&scan, (guint32)sqlite3_value_int64(arguments[0]))) {
-        sqlite3_result_error_code(call, scan.status);
-    } else if (digests->len > 0) {
-        gpointer packed = g_array_steal(digests, &length);
-        sqlite3_result_blob64(call, packed, length * sizeof(Digest), g_free);
-    }
+        .walk = walk, .status = SQLITE_CORRUPT, .unspilled = size, .spilled = XXH3_createState()};
+    if (!scan.spilled)
+        return SQLITE_NOMEM;
+    status = scan_table(&scan) ? SQLITE_OK : scan.status;
     XXH3_freeState(scan.spilled);
+    return status;
 }

@@ -1,14 +1,19 @@
-/* Digests a table's rows as SQLite stores them, which is several times as fast as to decode them.
- *
- *   tablemend_stored_sums(root, first, last, size, seed)
- *
- * gives what tablemend_sums() does, for the rowids from `first` to `last` in segments of `size`,
- * in the table whose root page that is. A row's hash is of its rowid and its record.
- *
- * It reads the file itself, so the statement must hold the read lock, and `root` must be NULL where
- * there is a write-ahead log. A damaged tree is an error. */
+/* Hashes a table's rows as SQLite stores them, which is several times as fast as to decode them. */
 #pragma once
 
+#include <glib.h>
 #include <sqlite3.h>
 
-void sqlite_pages_sum(sqlite3_context *call, int count, sqlite3_value **arguments);
+typedef struct {
+    sqlite3_file *file; /* under a read lock, and without a write-ahead log */
+    guint32 root;       /* the table's page */
+    gint64 first, last; /* the rowids that are wanted */
+    guint64 seed;
+
+    /* Is called in the order of the rowids. The hash is that of the record alone. */
+    void (*on_row)(gint64 rowid, guint64 hash, gpointer data);
+    gpointer data;
+} PageWalk;
+
+/* Gives a result code of SQLite's. A damaged tree is SQLITE_CORRUPT. */
+int sqlite_pages_walk(const PageWalk *walk);

@@ -87,10 +87,18 @@ static gboolean are_few(const Bisection *bisection, const Digests *digests)
     return digests->unequal_rows < bisection->expected_rows / FEW;
 }
 
+gboolean bisect_may_read_stored(const Bisection *bisection)
+{
+    return bisection->region->fingerprint->stored_seed && !bisection->avoids_shortcuts &&
+           bisection->expected_rows >= FEWEST_STORED;
+}
+
 static Grid first_grid(const Bisection *bisection)
 {
     const Chunk *chunk = bisection->region->chunk;
-    gboolean by_range = chunk && chunk->is_counted && chunk->span / SPARSEST <= chunk->planned_rows;
+    gboolean by_storage = bisect_may_read_stored(bisection); /* where empty ranges cost nothing */
+    gboolean by_range =
+        chunk && chunk->is_counted && (by_storage || chunk->span / SPARSEST <= chunk->planned_rows);
     guint64 rows =
         segment_rows(bisection->expected_density, by_range && packs_digests(bisection->link));
     if (!chunk || bisection->region->pair->keyless)
@@ -106,8 +114,7 @@ static Grid first_grid(const Bisection *bisection)
     Grid grid = by_range ? grid_of_ranges(chunk->span, count) : grid_of_buckets(count, factor > 0);
     grid.is_wide = is_wide;
     grid.by_runs = is_wide && by_runs;
-    grid.by_storage = by_range && bisection->region->fingerprint->stored_seed &&
-                      !bisection->avoids_shortcuts && bisection->expected_rows >= FEWEST_STORED;
+    grid.by_storage = by_range && by_storage;
     return grid;
 }
 

@@ -42,6 +42,9 @@ typedef struct {
 gboolean bisect_descend(Bisection *bisection, Digests *digests, const Tactics *tactics,
                         GError **error);
 
+/* Whether the region's rows can be hashed as they are stored, and are enough for that to pay. */
+gboolean bisect_may_read_stored(const Bisection *bisection);
+
 /* Whether many shortcuts were unequal although their rows were not. A server may have cut their
  * text short, read their rows in another order or stored them otherwise, and would do so again. */
 gboolean bisect_was_misled(const Bisection *bisection);

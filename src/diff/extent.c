@@ -11,10 +11,9 @@ void extent_note(Extent *extent, Side side, const Value ends[2])
                                     number_to_int64(ends[1].data, &extent->greatest[side]));
 }
 
-gboolean extent_read(Extent *extent, const TablePair *pair, Connection *connection, GError **error)
+gboolean extent_read(Extent *extent, Subject key, Connection *connection, GError **error)
 {
     Side side = connection->server->side;
-    Subject key = {pair->side[side], pair->columns[0].side[side]};
     g_autofree char *sql = dialect_expand(connection_dialect(connection), "extent", key, NULL);
     g_autoptr(Row) row = NULL;
     if (!connection_query_row(connection, sql, &row, error))

@@ -11,7 +11,7 @@ typedef struct {
 } Extent;
 
 /* Asks one side. The two may be asked at the same time. */
-gboolean extent_read(Extent *extent, const TablePair *pair, Connection *connection, GError **error);
+gboolean extent_read(Extent *extent, Subject key, Connection *connection, GError **error);
 
 /* Takes a side's two values from another query. */
 void extent_note(Extent *extent, Side side, const Value ends[2]);

@@ -13,7 +13,7 @@ typedef struct {
     gint64 size;
     gboolean is_wide;    /* ranges of so many rows that each is worth a scan of its own */
     gboolean by_runs;    /* and their digest is one hash of all their rows, in order */
-    gboolean by_storage; /* ranges whose rows are hashed as they are stored */
+    gboolean by_storage; /* rows are hashed as they are stored, and that hash is the spread */
 } Grid;
 
 /* These make about `count` segments: of `span` consecutive keys, or buckets, which are exactly so

@@ -80,16 +80,22 @@ static gboolean join_rows(Leaf *leaf, gboolean is_complete, gboolean *lost, GErr
 gboolean leaf_compare_rows(Leaf *leaf, GError **error)
 {
     const Chunk *chunk = leaf->region->chunk;
-    /* A row that only one side sent may have failed --where on the other, or sorted elsewhere. */
-    gboolean is_complete = !leaf->region->pair->where && (!chunk || chunk->cut_alike);
+    /* A row that only one side sent may have failed --where on the other, or sorted elsewhere, or
+     * have other bytes there that put it in another bucket. */
+    gboolean parts_keys = leaf->focus->grid.by_storage && !leaf->focus->grid.by_range;
+    gboolean is_complete =
+        !leaf->region->pair->where && (!chunk || chunk->cut_alike) && !parts_keys;
     leaf->differing = 0;
     FOR_EACH_SIDE (side)
         if (is_complete && chunk && chunk->is_empty[side_other(side)])
             return read_side(&leaf->link->side[side], side, &(Intake){.leaf = leaf}, error);
 
     gboolean lost = FALSE;
-    return join_rows(leaf, is_complete, &lost, error) &&
-           (!lost || join_rows(leaf, TRUE, NULL, error));
+    static const Focus everything = {0};
+    if (!join_rows(leaf, is_complete, &lost, error))
+        return FALSE;
+    leaf->focus = lost && parts_keys ? &everything : leaf->focus;
+    return !lost || join_rows(leaf, TRUE, NULL, error);
 }
 
 static gboolean nominate(Leaf *leaf, Suspects *suspects, GError **error)

@@ -2,7 +2,6 @@
 
 #include "model/error.h"
 #include "model/text.h"
-#include "sql/literal.h"
 
 #include <string.h>
 
@@ -97,23 +96,6 @@ gboolean ranges_read_focus(const Reader *reader, GError **error)
             return FALSE;
     }
     return TRUE;
-}
-
-/* All segments, as they are stored */
-
-gboolean ranges_digest_stored(const Reader *reader, GError **error)
-{
-    const Region *region = reader->region;
-    Digits first, last, size;
-    const Table *table = region->pair->side[reader->side];
-    g_autofree char *name = literal_of_string(reader->dialect, table->name);
-    g_autoptr(GString) sql = g_string_new(NULL);
-    dialect_append(reader->dialect, sql, "digest-stored", ABOUT_TABLE(table), "name", name, "first",
-                   digits_spell(first, region->chunk->lowest), "last",
-                   digits_spell(last, region->chunk->highest), "size",
-                   digits_spell(size, reader->reading->grid->size), "seed",
-                   region->fingerprint->stored_seed, NULL);
-    return reader_run(reader, sql, error);
 }
 
 /* All segments, each apart */

@@ -6,9 +6,6 @@
 /* Reads the segments in the focus, many to a query. */
 gboolean ranges_read_focus(const Reader *reader, GError **error);
 
-/* Digests all the chunk's segments from their rows as they are stored. */
-gboolean ranges_digest_stored(const Reader *reader, GError **error);
-
 /* Digests each of the chunk's segments by a scan of its own, which spares the server the grouping.
  */
 gboolean ranges_digest_apart(const Reader *reader, GError **error);

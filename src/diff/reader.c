@@ -1,6 +1,7 @@
 #include "diff/reader.h"
 
 #include "sql/clause.h"
+#include "sql/literal.h"
 
 const char *digits_spell(Digits digits, gint64 number)
 {
@@ -69,6 +70,18 @@ void reader_append_select(const Reader *reader, const char *joined, const char *
                    only_segment ? only_segment : segment, "alone", only_segment, "hash",
                    region->fingerprint->hash[reader->side], "joined", joined, "where", where->str,
                    NULL);
+}
+
+void reader_append_stored(const Reader *reader, const char *template, const Chunk *chunk,
+                          const Grid *grid, const char *buckets, GString *sql)
+{
+    Digits first, last, size;
+    const Table *table = reader->region->pair->side[reader->side];
+    g_autofree char *name = literal_of_string(reader->dialect, table->name);
+    dialect_append(reader->dialect, sql, template, ABOUT_TABLE(table), "name", name, "first",
+                   digits_spell(first, chunk->lowest), "last", digits_spell(last, chunk->highest),
+                   "size", digits_spell(size, grid->size), "seed",
+                   reader->region->fingerprint->stored_seed, "buckets", buckets, NULL);
 }
 
 gboolean reader_run(const Reader *reader, const GString *sql, GError **error)

@@ -23,5 +23,9 @@ Subject reader_key(const Reader *reader);
 void reader_append_select(const Reader *reader, const char *joined, const char *only_segment,
                           GString *where, GString *sql);
 
+/* Expands one of the templates about a counted chunk's rows as they are stored. */
+void reader_append_stored(const Reader *reader, const char *template, const Chunk *chunk,
+                          const Grid *grid, const char *buckets, GString *sql);
+
 /* Runs a query, and gives its rows to the reading. */
 gboolean reader_run(const Reader *reader, const GString *sql, GError **error);

@@ -9,7 +9,8 @@
 void region_init(Region *region, const TablePair *pair, const Fingerprint *fingerprint,
                  const Chunk *chunk)
 {
-    *region = (Region){.pair = pair, .fingerprint = fingerprint, .chunk = chunk};
+    *region = (Region){
+        .pair = pair, .fingerprint = fingerprint, .chunk = chunk, .most_rows = G_MAXUINT64};
     FOR_EACH_SIDE (side) {
         region->walks[side] = chunk ? NULL : walk_new_own(pair, side);
         region->chunks[side] = chunk ? NULL : g_ptr_array_new_with_free_func(chunk_free);
@@ -53,25 +54,41 @@ static gboolean read_covered(const Reader *reader, const Chunk *chunk, GError **
     return TRUE;
 }
 
-static gboolean read_chunk(const Reader *reader, const Chunk *chunk, GError **error)
+static GString *condition_of(const Reader *reader, const Chunk *chunk)
 {
     const Focus *focus = reader->focus;
-    if (focus->segments && table_pair_is_swept(reader->region->pair))
-        return read_covered(reader, chunk, error);
-    g_autoptr(GString) where = g_string_new(chunk->condition[reader->side]);
-    if (focus->segments) {
-        g_autoptr(GString) buckets = g_string_new(NULL);
-        Digits digits;
-        for (guint i = 0; i < focus->segments->len; i++)
-            text_join(buckets, ",",
-                      digits_spell(digits, g_array_index(focus->segments, gint64, i)));
-        dialect_append(reader->dialect, clause_and(where), "in-buckets", ABOUT_NOTHING, "spread",
-                       reader->region->fingerprint->spread[reader->side], "size",
-                       digits_spell(digits, focus->grid.size), "buckets", buckets->str, NULL);
-        sift_keys_first(reader, where);
+    GString *where = g_string_new(chunk->condition[reader->side]);
+    if (!focus->segments)
+        return where;
+    g_autoptr(GString) buckets = g_string_new(NULL);
+    Digits digits;
+    for (guint i = 0; i < focus->segments->len; i++)
+        text_join(buckets, ",", digits_spell(digits, g_array_index(focus->segments, gint64, i)));
+    if (focus->grid.by_storage) {
+        reader_append_stored(reader, "in-stored-buckets", chunk, &focus->grid, buckets->str,
+                             g_string_truncate(where, 0));
+        return where;
     }
+    dialect_append(reader->dialect, clause_and(where), "in-buckets", ABOUT_NOTHING, "spread",
+                   reader->region->fingerprint->spread[reader->side], "size",
+                   digits_spell(digits, focus->grid.size), "buckets", buckets->str, NULL);
+    sift_keys_first(reader, where);
+    return where;
+}
+
+static gboolean read_chunk(const Reader *reader, const Chunk *chunk, GError **error)
+{
+    const Grid *grid = reader->reading->grid;
+    if (reader->focus->segments && table_pair_is_swept(reader->region->pair))
+        return read_covered(reader, chunk, error);
     g_autoptr(GString) sql = g_string_new(NULL);
-    reader_append_select(reader, NULL, NULL, where, sql);
+    if (grid && grid->by_storage) {
+        reader_append_stored(reader, grid->by_range ? "digest-stored" : "digest-stored-buckets",
+                             chunk, grid, NULL, sql);
+    } else {
+        g_autoptr(GString) where = condition_of(reader, chunk);
+        reader_append_select(reader, NULL, NULL, where, sql);
+    }
     if (!reader_run(reader, sql, error))
         return FALSE;
     if (!reader->region->chunk && !chunk->is_last)
@@ -92,7 +109,7 @@ static gboolean read_own_chunks(const Reader *reader, Link *link, GError **error
             return FALSE;
     for (;;) {
         Chunk *chunk = NULL;
-        if (!walk_next(walk, link, G_MAXUINT64, &chunk, error))
+        if (!walk_next(walk, link, reader->region->most_rows, &chunk, error))
             return FALSE;
         if (!chunk)
             return TRUE;
@@ -113,8 +130,6 @@ gboolean region_read(Region *region, const Focus *focus, Link *link, Side side,
     region->microseconds[side] = 0;
     if (!region->chunk)
         return read_own_chunks(&reader, link, error);
-    if (reading->grid && reading->grid->by_storage)
-        return ranges_digest_stored(&reader, error);
     if (reading->grid && reading->grid->is_wide && dialect_get(reader.dialect, "range-cost"))
         return ranges_digest_apart(&reader, error);
     return focus->segments && focus->grid.by_range ? ranges_read_focus(&reader, error)

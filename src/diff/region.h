@@ -23,6 +23,7 @@ typedef struct {
     /* For the whole table: each side's walk, and the Chunks that it has given so far. */
     Walk *walks[SIDES];
     GPtrArray *chunks[SIDES];
+    guint64 most_rows;      /* in one of those */
     Checkpoint *checkpoint; /* may be NULL */
 
     gint64 microseconds[SIDES]; /* how long the server took over the latest chunk or focus */

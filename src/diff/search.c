@@ -2,6 +2,7 @@
 
 #include "diff/key.h"
 #include "diff/progress.h"
+#include "diff/stored.h"
 #include "diff/suspects.h"
 #include "diff/sweep.h"
 #include "model/error.h"
@@ -76,6 +77,16 @@ static double expected_density(Search *search)
     return (search->recent_differing + 0.25) / (search->recent_rows + 256);
 }
 
+static gboolean run_bisection(Bisection *bisection, GError **error)
+{
+    if (table_pair_is_swept(bisection->region->pair))
+        return sweep_run(bisection, error);
+    gboolean is_done = FALSE;
+    if (stored_suits(bisection) && !stored_run(bisection, &is_done, error))
+        return FALSE;
+    return is_done || bisect_run(bisection, error);
+}
+
 static gboolean search_region(Search *search, Link *link, const Chunk *chunk, guint64 expected_rows,
                               GError **error)
 {
@@ -92,7 +103,7 @@ static gboolean search_region(Search *search, Link *link, const Chunk *chunk, gu
         .expected_density = expected_density(search),
         .avoids_shortcuts = g_atomic_int_get(&search->avoids_shortcuts),
     };
-    if (!(table_pair_is_swept(search->pair) ? sweep_run : bisect_run)(&bisection, error) ||
+    if (!run_bisection(&bisection, error) ||
         (!findings_are_partial(&search->findings) &&
          !progress_note(search->progress, chunk, bisection.rows, error)))
         return FALSE;

@@ -57,8 +57,9 @@ static gboolean measure_side(Connection *connection, Side side, gpointer data, G
         if (at_once)
             extent_note(&measurement->keys, side, &row->cells[1]);
     }
+    Subject key = {measurement->pair->side[side], measurement->pair->columns[0].side[side]};
     return at_once || !measurement->has_integer_key ||
-           extent_read(&measurement->keys, measurement->pair, connection, error);
+           extent_read(&measurement->keys, key, connection, error);
 }
 
 /* How many keys lie from the least to the greatest; 0 if they cannot be counted. */

@@ -33,6 +33,7 @@ struct Walk {
      */
     gboolean is_counted, is_measured;
     Extent extent;
+    guint64 table_rows; /* only in a walk by address */
 
     GMutex pace_lock; /* apart, as `lock` is held during queries */
     guint64 rows;
@@ -157,6 +158,15 @@ Walk *walk_new_own(const TablePair *pair, Side side)
     return walk;
 }
 
+Walk *walk_new_by_address(const TablePair *pair, Side side, guint64 rows)
+{
+    Walk *walk = walk_new(pair);
+    walk->walks[side] = walk->is_counted = TRUE;
+    walk->columns[side][walk->column_count++] = pair->side[side]->address;
+    walk->table_rows = rows;
+    return walk;
+}
+
 gboolean walk_jumps_about(const Walk *walk)
 {
     return !walk->is_counted &&
@@ -241,19 +251,36 @@ static gboolean find_bounds(const Walk *walk, Link *link, guint64 rows, Row *hig
 
 /* Bounds by counting */
 
-static gboolean measure_side(Connection *connection, G_GNUC_UNUSED Side side, gpointer data,
-                             GError **error)
+static gboolean is_shared(const Walk *walk)
+{
+    return walk->walks[SOURCE] && walk->walks[TARGET];
+}
+
+static Side leading_side(const Walk *walk)
+{
+    return walk->walks[SOURCE] ? SOURCE : TARGET;
+}
+
+static gboolean measure_side(Connection *connection, Side side, gpointer data, GError **error)
 {
     Walk *walk = data;
-    return extent_read(&walk->extent, walk->pair, connection, error);
+    Subject key = {walk->pair->side[side], walk->columns[side][0]};
+    return extent_read(&walk->extent, key, connection, error);
 }
 
 static gboolean measure(Walk *walk, Link *link, GError **error)
 {
+    Side side = leading_side(walk);
+    const Extent *extent = &walk->extent;
     walk->is_measured = TRUE;
-    if (!link_both(link, measure_side, walk, error))
+    if (is_shared(walk) ? !link_both(link, measure_side, walk, error)
+                        : !measure_side(&link->side[side], side, walk, error))
         return FALSE;
-    walk->is_counted = extent_is_countable(&walk->extent);
+    walk->is_counted = extent_is_countable(extent);
+    /* A walk of one side is not told how many rows its chunks really had. */
+    if (!is_shared(walk))
+        walk->is_dense = ((guint64)extent->greatest[side] - (guint64)extent->least[side]) / 2 <=
+                         walk->table_rows;
     return TRUE;
 }
 
@@ -275,7 +302,8 @@ static gboolean count_bounds(const Walk *walk, Link *link, Chunk *chunk, gboolea
 {
     gint64 first = 0;
     gint64 last = 0;
-    chunk->lowest = walk->position[SOURCE] ? integer_of(walk->position[SOURCE]) : G_MININT64;
+    Side leader = leading_side(walk);
+    chunk->lowest = walk->position[leader] ? integer_of(walk->position[leader]) : G_MININT64;
     chunk->highest = G_MAXINT64;
     gboolean is_long = find_extent(walk, chunk, &first, &last) &&
                        (guint64)last - (guint64)first >= chunk->planned_rows;
@@ -288,7 +316,7 @@ static gboolean count_bounds(const Walk *walk, Link *link, Chunk *chunk, gboolea
         return FALSE;
     }
 
-    chunk->highest = high[SOURCE] ? integer_of(high[SOURCE]) - 1 : G_MAXINT64;
+    chunk->highest = high[leader] ? integer_of(high[leader]) - 1 : G_MAXINT64;
     if (find_extent(walk, chunk, &chunk->first, &last))
         chunk->span = MIN((guint64)last - (guint64)chunk->first, G_MAXUINT64 - 1) + 1;
     chunk->planned_rows = CLAMP(chunk->span, 1, chunk->planned_rows);
@@ -384,7 +412,7 @@ static void locate(const Walk *walk, const Chunk *chunk)
 {
     gint64 first = G_MININT64;
     gint64 last = G_MAXINT64;
-    if (chunk->is_counted && extent_narrow(&walk->extent, &first, &last))
+    if (chunk->is_counted && is_shared(walk) && extent_narrow(&walk->extent, &first, &last))
         meter_locate(walk->pair, ((double)MIN(chunk->highest, last) - (double)first + 1) /
                                      ((double)last - (double)first + 1));
 }
@@ -393,11 +421,11 @@ void walk_report(Walk *walk, const Chunk *chunk, guint64 rows, gint64 microsecon
 {
     locate(walk, chunk);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&walk->pace_lock);
-    walk->is_dense = rows >= chunk->span / 2;
+    if (is_shared(walk))
+        walk->is_dense = rows >= chunk->span / 2;
     if (rows < chunk->planned_rows / 2)
         return; /* a gap in the keys says little about the server's speed */
-    gboolean is_shared = walk->walks[SOURCE] && walk->walks[TARGET];
-    guint64 in_time = rows * (is_shared ? CHUNK_MICROSECONDS : OWN_CHUNK_MICROSECONDS) /
+    guint64 in_time = rows * (is_shared(walk) ? CHUNK_MICROSECONDS : OWN_CHUNK_MICROSECONDS) /
                       (guint64)MAX(microseconds, 100);
     walk->rows = CLAMP(in_time, FEWEST_ROWS, MAX(rows * GROWTH, walk->rows));
 }

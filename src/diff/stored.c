@@ -1,0 +1,85 @@
+#include "diff/stored.h"
+
+#include "model/meter.h"
+
+enum {
+    BUCKET_ROWS = 32,
+    CHUNK_ROWS = 1 << 20, /* the addresses of a chunk's suspects are held in memory */
+    TOO_MANY = 4          /* to fetch one row in so many costs more than a search by SQL */
+};
+
+gboolean stored_suits(const Bisection *bisection)
+{
+    const Region *region = bisection->region;
+    FOR_EACH_SIDE (side)
+        if (!region->pair->side[side]->address ||
+            !dialect_get(connection_dialect(&bisection->link->side[side]), "digest-stored-buckets"))
+            return FALSE;
+    return !region->chunk && !region->checkpoint && bisect_may_read_stored(bisection) &&
+           !bisection->options->factor && !bisection->options->threshold;
+}
+
+static gboolean read_version(Connection *connection, Side side, gpointer data, GError **error)
+{
+    guint64 *versions = data;
+    g_autofree char *sql =
+        dialect_expand(connection_dialect(connection), "stored-version", ABOUT_NOTHING, NULL);
+    g_autoptr(Row) row = NULL;
+    if (!connection_query_row(connection, sql, &row, error))
+        return FALSE;
+    versions[side] = row ? g_ascii_strtoull(row->cells[0].data, NULL, 10) : 0;
+    return TRUE;
+}
+
+static gboolean never_refine(G_GNUC_UNUSED const Bisection *bisection,
+                             G_GNUC_UNUSED const Digests *digests, G_GNUC_UNUSED guint64 rows,
+                             G_GNUC_UNUSED Grid *finer)
+{
+    return FALSE;
+}
+
+static gboolean fetches_rows(const Bisection *bisection, G_GNUC_UNUSED const Digests *digests,
+                             G_GNUC_UNUSED guint64 rows)
+{
+    return !table_pair_is_indexed(bisection->region->pair);
+}
+
+/* A row that is written between the two scans may leave its bucket, and so escape the second. */
+static gboolean search_buckets(Bisection *bisection, gboolean *is_done, GError **error)
+{
+    Link *link = bisection->link;
+    guint64 rows = bisection->expected_rows;
+    Grid grid = grid_of_buckets(CLAMP(rows / BUCKET_ROWS, 1, GRID_MOST_SEGMENTS), FALSE);
+    grid.by_storage = TRUE;
+    guint64 before[SIDES], after[SIDES];
+    g_auto(Digests) digests = {0};
+    if (!link_both(link, read_version, before, error) ||
+        !digests_compare(&digests, bisection->region, &(Focus){0}, grid, link, error))
+        return FALSE;
+    if (digests.unequal_rows > rows / TOO_MANY)
+        return TRUE;
+    if (!bisect_descend(bisection, &digests, &(Tactics){never_refine, fetches_rows}, error) ||
+        !link_both(link, read_version, after, error))
+        return FALSE;
+    *is_done = before[SOURCE] == after[SOURCE] && before[TARGET] == after[TARGET];
+    return TRUE;
+}
+
+gboolean stored_run(Bisection *bisection, gboolean *is_done, GError **error)
+{
+    Region *whole = bisection->region;
+    g_auto(Region) region;
+    region_init(&region, whole->pair, whole->fingerprint, NULL);
+    region.most_rows = CHUNK_ROWS;
+    FOR_EACH_SIDE (side) {
+        walk_free(region.walks[side]);
+        region.walks[side] = walk_new_by_address(whole->pair, side, bisection->expected_rows);
+    }
+
+    bisection->region = &region;
+    gboolean searched = search_buckets(bisection, is_done, error);
+    bisection->region = whole;
+    for (Side side = SOURCE; side <= TARGET && !*is_done; side++)
+        meter_repeat(whole->pair);
+    return searched;
+}

@@ -1,0 +1,11 @@
+/* A shortcut for a whole table whose key gives no ranges: its rows are hashed as they are stored,
+ * into buckets by that hash. A second such scan finds the rows of the unequal buckets. */
+#pragma once
+
+#include "diff/bisect.h"
+
+gboolean stored_suits(const Bisection *bisection);
+
+/* Unless it sets `*is_done`, the region must still be bisected. What it has found is true anyway.
+ */
+gboolean stored_run(Bisection *bisection, gboolean *is_done, GError **error);

@@ -18,7 +18,8 @@ enum {
 };
 
 enum {
-    MOST_BUCKETS = 1 << 20
+    MOST_BUCKETS = 1 << 20,
+    MOST_WAITING = 256
 };
 
 typedef struct {
@@ -26,6 +27,9 @@ typedef struct {
     guint64 seed;
     gboolean with_rowid;
     GArray *digests;
+
+    guint64 waiting[MOST_WAITING]; /* hashes that are not yet in their buckets */
+    guint waiting_count;
 
     guint8 *is_listed; /* by bucket */
     GString *rowids;
@@ -116,13 +120,24 @@ static void sums_function(sqlite3_context *call, int count, sqlite3_value **argu
 
 /* Buckets */
 
+/* Buckets are seldom in the processor's cache. In a short loop, it fetches many at once. */
+static void add_waiting(Harvest *harvest)
+{
+    for (guint i = 0; i < harvest->waiting_count; i++) {
+        guint64 hash = harvest->waiting[i];
+        Digest *digest = &g_array_index(harvest->digests, Digest, hash % (guint64)harvest->size);
+        digest->rows++;
+        digest->sum += hash;
+    }
+    harvest->waiting_count = 0;
+}
+
 static void add_to_bucket(gint64 rowid, guint64 record, gpointer data)
 {
     Harvest *harvest = data;
-    guint64 hash = hash_row(harvest, rowid, record);
-    Digest *digest = &g_array_index(harvest->digests, Digest, hash % (guint64)harvest->size);
-    digest->rows++;
-    digest->sum += hash;
+    harvest->waiting[harvest->waiting_count++] = hash_row(harvest, rowid, record);
+    if (harvest->waiting_count == MOST_WAITING)
+        add_waiting(harvest);
 }
 
 static void buckets_function(sqlite3_context *call, int count, sqlite3_value **arguments)
@@ -131,6 +146,7 @@ static void buckets_function(sqlite3_context *call, int count, sqlite3_value **a
     GArray *digests = g_array_set_size(harvest.digests, (guint)harvest.size);
     if (!gather(call, arguments, add_to_bucket, &harvest))
         return;
+    add_waiting(&harvest);
     guint kept = 0;
     for (guint bucket = 0; bucket < digests->len; bucket++) {
         Digest digest = g_array_index(digests, Digest, bucket);

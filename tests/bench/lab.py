@@ -25,6 +25,7 @@ class Result:
     found: int | None
     bytes_received: int | None = None
     exchanges: int | None = None
+    longest_query: float = 0
 
 
 @dataclass
@@ -111,6 +112,7 @@ class Lab:
         if proxies:
             result.bytes_received = sum(proxy.bytes_received for proxy in proxies)
             result.exchanges = sum(proxy.exchanges for proxy in proxies)
+            result.longest_query = max(proxy.longest_exchange for proxy in proxies)
         return result
 
     def repair(self, tool: Tool, case: Case) -> Result:
@@ -127,7 +129,8 @@ class Lab:
         return [
             replace(results[0],
                     seconds=statistics.median(result.seconds for result in results),
-                    peak_bytes=max(result.peak_bytes for result in results))
+                    peak_bytes=max(result.peak_bytes for result in results),
+                    longest_query=max(result.longest_query for result in results))
             for results in zip(*rounds)
         ]
 

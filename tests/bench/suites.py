@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Callable
 
-from bench import crowd, lakes, sheet, tangles, tools
+from bench import crowd, lakes, sheet, tangles, tools, widths
 from bench.engines import SOURCE, TARGET, Pair
 from bench.lab import Case, Lab, Result
 from bench.tables import KEYS, Table
@@ -79,6 +79,25 @@ def throttle(lab: Lab) -> None:
         results = lab.alternate([partial(lab.run, plan, case) for plan in plans])
         for share, plan, result in zip(shares, plans, results):
             sheet.add(case, f"{share}%", plan.name, result, result.seconds / results[0].seconds)
+
+
+def queries(lab: Lab) -> None:
+    plan = tools.tablemend(lab.program, "plan", "--summary")
+
+    def measure(label: str, case: Case) -> None:
+        [result] = lab.alternate([partial(lab.run_proxied, plan, case)])
+        sheet.add(case, label, plan.name, result)
+        sheet.note(f"the longest query of any run took {result.longest_query:.2f} seconds")
+
+    sheet.begin("queries: through the proxy", "none")
+    for pair in lab.pairs:
+        if not pair.source.server:
+            continue
+        measure("the usual table", lab.plant(pair, Table(lab.rows), SOME))
+        for label, width in widths.WIDTHS.items():
+            case = widths.plant(pair, width, lab.rows * 250)
+            measure(f"rows of {label}", case)
+            lab.discard(pair, case.table)
 
 
 def apply(lab: Lab) -> None:
@@ -214,5 +233,5 @@ def _add_rivals(case: Case, label: str, rivals: list[Tool], results: list[Result
 
 
 SUITES = {suite.__name__: suite
-          for suite in (peers, keys, latency, throttle, apply, scale, memory, classic, order,
-                        tables, lakehouse)}
+          for suite in (peers, keys, latency, throttle, queries, apply, scale, memory, classic,
+                        order, tables, lakehouse)}

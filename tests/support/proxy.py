@@ -42,7 +42,8 @@ class Proxy:
     runs, and the connection is cut if it returns true. `on_reply` is given what the server sends,
     of which no more is read while it runs.
 
-    `most_connections` is the largest number that clients had open at once.
+    `most_connections` is the largest number that clients had open at once, and `longest_exchange`
+    the most seconds from a request to the end of its reply.
     """
 
     def __init__(self, server: Server, latency: float = 0, cut_at: int | None = None,
@@ -57,6 +58,7 @@ class Proxy:
         self.most_connections = 0
         self.bytes_received = 0
         self.exchanges = 0
+        self.longest_exchange = 0.0
         self.cut = False
         self._address = (server.host, server.port)
         self._lock = threading.Lock()
@@ -105,9 +107,10 @@ class Proxy:
             self.cut |= fatal
             return fatal
 
-    def _count_bytes(self, size: int) -> None:
+    def _count_reply(self, size: int, seconds: float) -> None:
         with self._lock:
             self.bytes_received += size
+            self.longest_exchange = max(self.longest_exchange, seconds)
 
 
 class _Link:
@@ -119,6 +122,7 @@ class _Link:
         self._server = server
         self._translator = proxy.translator()
         self._answered = True
+        self._asked = time.monotonic()
         self._doomed = False
         self._replies: queue.Queue[tuple[float, bytes]] = queue.Queue(maxsize=1024)
         for end in client, server:
@@ -145,6 +149,7 @@ class _Link:
                 break
             if self._answered:
                 self._answered = False
+                self._asked = time.monotonic()
                 if self._proxy._count_exchange():
                     self._doomed = True
                     if not self._proxy.lose_reply:
@@ -163,7 +168,7 @@ class _Link:
             if (wait := due - time.monotonic()) > 0:
                 time.sleep(wait)
             self._answered = True
-            self._proxy._count_bytes(len(data))
+            self._proxy._count_reply(len(data), time.monotonic() - self._asked)
             _send(self._client, self._translator.reply(data))
         _shut(self._client, self._server)
 

@@ -214,19 +214,20 @@ CAST(${column} AS BINARY) = $[${?recoded}CAST(CONVERT(${value} USING ${charset})
 --: update-several
 UPDATE ${table} SET ${assignments} WHERE ${keys} AND CASE WHEN ${guards} THEN 1 END = 1
 
--- CASE gives its values one type and one character set. These keep their meaning in it.
---: cases-alone = CASE ${cases} END
+-- CASE gives its values one type and one character set. These keep their meaning in it. There is
+-- no ELSE with the column, whose own would win; each guard includes the condition of a WHEN.
+--: case-of-literals = CASE ${cases} END
 --: choice =
---: choice.integer = ${cases-alone}
---: choice.decimal = ${cases-alone}
---: choice.double = ${cases-alone}
---: choice.date = ${cases-alone}
---: choice.time = ${cases-alone}
---: choice.timestamp = ${cases-alone}
---: choice.binary = ${cases-alone}
+--: choice.integer = ${case-of-literals}
+--: choice.decimal = ${case-of-literals}
+--: choice.double = ${case-of-literals}
+--: choice.date = ${case-of-literals}
+--: choice.time = ${case-of-literals}
+--: choice.timestamp = ${case-of-literals}
+--: choice.binary = ${case-of-literals}
 --: choice.binary.structured =
---: choice.char = $[${!lossy}${cases-alone}$]
---: choice.text = $[${!lossy}${!listed}${cases-alone}$]
+--: choice.char = $[${!lossy}${case-of-literals}$]
+--: choice.text = $[${!lossy}${!listed}${case-of-literals}$]
 
 -- Scripts. A count that is not the expected one sets a mode that does not exist.
 

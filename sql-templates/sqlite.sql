@@ -141,8 +141,9 @@ EXISTS (SELECT 1 FROM pragma_table_xinfo(${name}) WHERE pk)
     AND NOT EXISTS (SELECT 1 FROM pragma_index_list(${name}) WHERE origin = 'pk')
 --: digest-stored = SELECT tablemend_stored_sums(${stored-rows})
 --: digest-stored-buckets = SELECT tablemend_stored_buckets(${stored-rows}, ${rowid-is-column})
+-- "temp" passes by a table of the same name.
 --: in-stored-buckets
-_rowid_ IN (SELECT value FROM json_each(
+_rowid_ IN (SELECT value FROM temp.json_each(
     tablemend_stored_rowids(${stored-rows}, ${rowid-is-column}, '${buckets}')))
 --: stored-version = ${transaction-id}
 

@@ -22,52 +22,43 @@ enum {
     MOST_WAITING = 256
 };
 
+/* How rows are hashed, and into how many buckets or how wide ranges they fall. */
 typedef struct {
     gint64 size;
     guint64 seed;
     gboolean with_rowid;
-    GArray *digests;
+} Sieve;
 
-    guint64 waiting[MOST_WAITING]; /* hashes that are not yet in their buckets */
-    guint waiting_count;
-
-    guint8 *is_listed; /* by bucket */
-    GString *rowids;
-} Harvest;
-
-static Harvest harvest_for(int count, sqlite3_value **arguments)
+static Sieve sieve_of(sqlite3_value **arguments, gint64 largest, gboolean with_rowid)
 {
-    gboolean by_bucket = count > WITH_ROWID;
     gint64 size = sqlite3_value_int64(arguments[SIZE]);
-    return (Harvest){
-        .size = CLAMP(size, 1, by_bucket ? MOST_BUCKETS : G_MAXINT64),
-        .seed = (guint64)sqlite3_value_int64(arguments[SEED]),
-        .with_rowid = !by_bucket || sqlite3_value_int(arguments[WITH_ROWID]),
-        .digests = g_array_new(FALSE, TRUE, sizeof(Digest)),
-        .rowids = g_string_new(NULL),
-    };
+    return (Sieve){CLAMP(size, 1, largest), (guint64)sqlite3_value_int64(arguments[SEED]),
+                   with_rowid};
 }
 
-static void harvest_release(Harvest *harvest)
+static Sieve sieve_of_buckets(sqlite3_value **arguments)
 {
-    g_array_unref(harvest->digests);
-    g_free(harvest->is_listed);
-    g_string_free(harvest->rowids, TRUE);
+    return sieve_of(arguments, MOST_BUCKETS, sqlite3_value_int(arguments[WITH_ROWID]));
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Harvest, harvest_release)
+
+static guint64 sieve_hash(const Sieve *sieve, gint64 rowid, guint64 record)
+{
+    const guint64 parts[] = {(guint64)rowid, record};
+    return sieve->with_rowid ? XXH3_64bits_withSeed(parts, sizeof parts, sieve->seed) : record;
+}
 
 /* The file is read through SQLite's own descriptor, as to close another would drop the locks. */
-static gboolean gather(sqlite3_context *call, sqlite3_value **arguments,
-                       void (*on_row)(gint64, guint64, gpointer), Harvest *harvest)
+static gboolean visit_rows(sqlite3_context *call, sqlite3_value **arguments,
+                           void (*on_row)(gint64, guint64, gpointer), gpointer data)
 {
     sqlite3 *session = sqlite3_context_db_handle(call);
     PageWalk walk = {
         .root = (guint32)sqlite3_value_int64(arguments[ROOT]),
         .first = sqlite3_value_int64(arguments[FIRST]),
         .last = sqlite3_value_int64(arguments[LAST]),
-        .seed = harvest->seed,
+        .seed = (guint64)sqlite3_value_int64(arguments[SEED]),
         .on_row = on_row,
-        .data = harvest,
+        .data = data,
     };
     sqlite3_file_control(session, "main", SQLITE_FCNTL_FILE_POINTER, &walk.file);
     if (sqlite3_value_type(arguments[ROOT]) == SQLITE_NULL || !walk.file || !walk.file->pMethods ||
@@ -82,12 +73,6 @@ static gboolean gather(sqlite3_context *call, sqlite3_value **arguments,
     return status == SQLITE_OK;
 }
 
-static guint64 hash_row(const Harvest *harvest, gint64 rowid, guint64 record)
-{
-    const guint64 parts[] = {(guint64)rowid, record};
-    return harvest->with_rowid ? XXH3_64bits_withSeed(parts, sizeof parts, harvest->seed) : record;
-}
-
 static void give_digests(sqlite3_context *call, GArray *digests)
 {
     gsize count = 0;
@@ -97,85 +82,107 @@ static void give_digests(sqlite3_context *call, GArray *digests)
     sqlite3_result_blob64(call, packed, count * sizeof(Digest), g_free);
 }
 
-/* Ranges */
+/* The digests of ranges */
+
+typedef struct {
+    Sieve sieve;
+    GArray *digests;
+} Ranges;
 
 static void add_to_range(gint64 rowid, guint64 record, gpointer data)
 {
-    Harvest *harvest = data;
-    GArray *digests = harvest->digests;
-    gint64 segment = rowid / harvest->size;
+    Ranges *ranges = data;
+    GArray *digests = ranges->digests;
+    gint64 segment = rowid / ranges->sieve.size;
     if (digests->len == 0 || g_array_index(digests, Digest, digests->len - 1).segment != segment)
         g_array_append_vals(digests, &(Digest){.segment = segment}, 1);
     Digest *digest = &g_array_index(digests, Digest, digests->len - 1);
     digest->rows++;
-    digest->sum += hash_row(harvest, rowid, record);
+    digest->sum += sieve_hash(&ranges->sieve, rowid, record);
 }
 
-static void sums_function(sqlite3_context *call, int count, sqlite3_value **arguments)
+static void sums_function(sqlite3_context *call, G_GNUC_UNUSED int count, sqlite3_value **arguments)
 {
-    g_auto(Harvest) harvest = harvest_for(count, arguments);
-    if (gather(call, arguments, add_to_range, &harvest))
-        give_digests(call, harvest.digests);
+    g_autoptr(GArray) digests = g_array_new(FALSE, FALSE, sizeof(Digest));
+    Ranges ranges = {sieve_of(arguments, G_MAXINT64, TRUE), digests};
+    if (visit_rows(call, arguments, add_to_range, &ranges))
+        give_digests(call, digests);
 }
 
-/* Buckets */
+/* The digests of buckets */
+
+typedef struct {
+    Sieve sieve;
+    Digest *digests;
+    guint64 waiting[MOST_WAITING]; /* hashes that are not yet in their buckets */
+    guint waiting_count;
+} Buckets;
 
 /* Buckets are seldom in the processor's cache. In a short loop, it fetches many at once. */
-static void add_waiting(Harvest *harvest)
+static void add_waiting(Buckets *buckets)
 {
-    for (guint i = 0; i < harvest->waiting_count; i++) {
-        guint64 hash = harvest->waiting[i];
-        Digest *digest = &g_array_index(harvest->digests, Digest, hash % (guint64)harvest->size);
+    for (guint i = 0; i < buckets->waiting_count; i++) {
+        Digest *digest = &buckets->digests[buckets->waiting[i] % (guint64)buckets->sieve.size];
         digest->rows++;
-        digest->sum += hash;
+        digest->sum += buckets->waiting[i];
     }
-    harvest->waiting_count = 0;
+    buckets->waiting_count = 0;
 }
 
 static void add_to_bucket(gint64 rowid, guint64 record, gpointer data)
 {
-    Harvest *harvest = data;
-    harvest->waiting[harvest->waiting_count++] = hash_row(harvest, rowid, record);
-    if (harvest->waiting_count == MOST_WAITING)
-        add_waiting(harvest);
+    Buckets *buckets = data;
+    buckets->waiting[buckets->waiting_count++] = sieve_hash(&buckets->sieve, rowid, record);
+    if (buckets->waiting_count == MOST_WAITING)
+        add_waiting(buckets);
 }
 
-static void buckets_function(sqlite3_context *call, int count, sqlite3_value **arguments)
+static void buckets_function(sqlite3_context *call, G_GNUC_UNUSED int count,
+                             sqlite3_value **arguments)
 {
-    g_auto(Harvest) harvest = harvest_for(count, arguments);
-    GArray *digests = g_array_set_size(harvest.digests, (guint)harvest.size);
-    if (!gather(call, arguments, add_to_bucket, &harvest))
+    Buckets buckets = {.sieve = sieve_of_buckets(arguments)};
+    g_autoptr(GArray) digests = g_array_new(FALSE, TRUE, sizeof(Digest));
+    buckets.digests = (Digest *)g_array_set_size(digests, (guint)buckets.sieve.size)->data;
+    if (!visit_rows(call, arguments, add_to_bucket, &buckets))
         return;
-    add_waiting(&harvest);
+    add_waiting(&buckets);
     guint kept = 0;
     for (guint bucket = 0; bucket < digests->len; bucket++) {
-        Digest digest = g_array_index(digests, Digest, bucket);
+        Digest digest = buckets.digests[bucket];
         if (digest.rows > 0)
-            g_array_index(digests, Digest, kept++) = (Digest){bucket, digest.rows, digest.sum};
+            buckets.digests[kept++] = (Digest){bucket, digest.rows, digest.sum};
     }
     give_digests(call, g_array_set_size(digests, kept));
 }
 
+/* The rows in some buckets */
+
+typedef struct {
+    Sieve sieve;
+    const guint8 *is_wanted; /* by bucket */
+    GString *json;
+} Listing;
+
 static void list_rowid(gint64 rowid, guint64 record, gpointer data)
 {
-    Harvest *harvest = data;
-    if (harvest->is_listed[hash_row(harvest, rowid, record) % (guint64)harvest->size])
-        g_string_append_printf(harvest->rowids, "%s%" G_GINT64_FORMAT,
-                               harvest->rowids->len > 1 ? "," : "", rowid);
+    Listing *list = data;
+    if (list->is_wanted[sieve_hash(&list->sieve, rowid, record) % (guint64)list->sieve.size])
+        g_string_append_printf(list->json, "%s%" G_GINT64_FORMAT, list->json->len > 1 ? "," : "",
+                               rowid);
 }
 
-static void rowids_function(sqlite3_context *call, int count, sqlite3_value **arguments)
+static void rowids_function(sqlite3_context *call, G_GNUC_UNUSED int count,
+                            sqlite3_value **arguments)
 {
-    g_auto(Harvest) harvest = harvest_for(count, arguments);
-    harvest.is_listed = g_malloc0((gsize)harvest.size);
+    Sieve sieve = sieve_of_buckets(arguments);
+    g_autofree guint8 *is_wanted = g_malloc0((gsize)sieve.size);
     for (char *at = (char *)sqlite3_value_text(arguments[BUCKETS]); at && g_ascii_isdigit(*at);
          at += *at == ',')
-        harvest.is_listed[strtoull(at, &at, 10) % (guint64)harvest.size] = TRUE;
+        is_wanted[strtoull(at, &at, 10) % (guint64)sieve.size] = TRUE;
 
-    g_string_append_c(harvest.rowids, '[');
-    if (gather(call, arguments, list_rowid, &harvest))
-        sqlite3_result_text(call, g_string_append_c(harvest.rowids, ']')->str, -1,
-                            SQLITE_TRANSIENT);
+    g_autoptr(GString) json = g_string_new("[");
+    if (visit_rows(call, arguments, list_rowid, &(Listing){sieve, is_wanted, json}))
+        sqlite3_result_text(call, g_string_append_c(json, ']')->str, -1, SQLITE_TRANSIENT);
 }
 
 int sqlite_stored_register(sqlite3 *session)

@@ -24,6 +24,7 @@ enum {
 
     FEWEST_STORED = 1000,  /* rows, for which it pays to hash them as they are stored */
     SPARSEST = 16,         /* keys per row, up to which ranges of keys make even segments */
+    CLUSTERED = 16,        /* the keys are, if the unequal ranges hold one row in so many */
     STREAMED_ROWS = 10000, /* about what a join holds without spilling */
 };
 
@@ -87,6 +88,11 @@ static gboolean are_few(const Bisection *bisection, const Digests *digests)
     return digests->unequal_rows < bisection->expected_rows / FEW;
 }
 
+static gboolean is_sparse(const Chunk *chunk)
+{
+    return chunk->span / SPARSEST > chunk->planned_rows;
+}
+
 gboolean bisect_may_read_stored(const Bisection *bisection)
 {
     return bisection->region->fingerprint->stored_seed && !bisection->avoids_shortcuts &&
@@ -97,8 +103,7 @@ static Grid first_grid(const Bisection *bisection)
 {
     const Chunk *chunk = bisection->region->chunk;
     gboolean by_storage = bisect_may_read_stored(bisection); /* where empty ranges cost nothing */
-    gboolean by_range =
-        chunk && chunk->is_counted && (by_storage || chunk->span / SPARSEST <= chunk->planned_rows);
+    gboolean by_range = chunk && chunk->is_counted && (by_storage || !is_sparse(chunk));
     guint64 rows =
         segment_rows(bisection->expected_density, by_range && packs_digests(bisection->link));
     if (!chunk || bisection->region->pair->keyless)
@@ -214,6 +219,11 @@ gboolean bisect_run(Bisection *bisection, GError **error)
     g_auto(Digests) digests = {0};
     if (!digests_compare(&digests, bisection->region, &(Focus){0}, grid, bisection->link, error))
         return FALSE;
+    if (grid.by_storage && is_sparse(chunk) &&
+        digests.unequal_rows > bisection->expected_rows / CLUSTERED) {
+        bisection->avoids_shortcuts = TRUE; /* buckets part the clusters that ranges do not */
+        return bisect_run(bisection, error);
+    }
     note_time(bisection);
     gboolean is_shortcut = grid.by_runs || grid.by_storage;
     bisection->shortcuts = is_shortcut ? digests.segment_count : 0;

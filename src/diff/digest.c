@@ -9,6 +9,7 @@
 typedef struct {
     GArray *digests;
     guint combined;
+    guint64 rows;
     const Dialect *dialect;
 
     /* The first scan of a whole table keeps its sums in the checkpoint. */
@@ -83,8 +84,11 @@ gboolean digests_unpack(const Dialect *dialect, const Value *cell, GArray *diges
 static gboolean take_digests(Value *cells, G_GNUC_UNUSED guint count, gpointer data, GError **error)
 {
     Sums *sums = data;
+    guint first = sums->digests->len;
     if (!digests_unpack(sums->dialect, &cells[0], sums->digests, error))
         return FALSE;
+    for (guint i = first; i < sums->digests->len; i++)
+        sums->rows += g_array_index(sums->digests, Digest, i).rows;
     if (sums->digests->len > 2 * MAX(sums->combined, 1 << 16))
         sums_combine(sums);
     return TRUE;
@@ -180,6 +184,7 @@ static gboolean collect_side(Connection *connection, Side side, gpointer data, G
         .grid = collection->grid,
         .on_row = take_digests,
         .data = sums,
+        .rows = &sums->rows,
         .skipped = sums->bookmark.bounds->len,
         .on_chunk = collection->is_saved ? save_sums : NULL,
     };

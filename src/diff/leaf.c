@@ -60,41 +60,51 @@ static gboolean doubt_row(const GString *identity, const Value *const rows[SIDES
     return suspects_add(suspects, identity, rows, error);
 }
 
+static gboolean decide_rows(Leaf *leaf, Decision *decision, GError **error)
+{
+    g_auto(Join) join;
+    join_init(&join, leaf->region->pair->column_count);
+    return link_both(leaf->link, read_side, &(Intake){.leaf = leaf, .join = &join}, error) &&
+           decide_join(leaf->region->pair, &join, decision, error);
+}
+
 /* Unless the sides' rows are complete, those without a partner are looked up. Copies of a keyless
  * row are counted anew on both sides, which sets `*lost` as suspects_confirm() does. */
 static gboolean join_rows(Leaf *leaf, gboolean is_complete, gboolean *lost, GError **error)
 {
     const TablePair *pair = leaf->region->pair;
-    g_auto(Join) join;
-    join_init(&join, pair->column_count);
     g_autoptr(Suspects) doubts =
         suspects_new(pair, pair->keyless ? SUSPECTS_SEEN : SUSPECTS_FETCHED);
     Decision decision = {leaf->findings, is_complete ? NULL : doubt_row, doubts, 0};
-    if (!link_both(leaf->link, read_side, &(Intake){.leaf = leaf, .join = &join}, error) ||
-        !decide_join(pair, &join, &decision, error))
+    if (!decide_rows(leaf, &decision, error))
         return FALSE;
     leaf->differing = decision.differing;
     return suspects_confirm(doubts, leaf->link, leaf->findings, lost, error);
 }
 
+/* A bucket of stored rows goes by all their bytes, so it may have only some rows of a key. */
+static gboolean holds_whole_keys(const Focus *focus)
+{
+    return focus->grid.by_range || !focus->grid.by_storage;
+}
+
 gboolean leaf_compare_rows(Leaf *leaf, GError **error)
 {
+    static const Focus everything = {0};
     const Chunk *chunk = leaf->region->chunk;
-    /* A row that only one side sent may have failed --where on the other, or sorted elsewhere, or
-     * have other bytes there that put it in another bucket. */
-    gboolean parts_keys = leaf->focus->grid.by_storage && !leaf->focus->grid.by_range;
+    /* A row that only one side sent may have failed --where on the other, or sorted elsewhere. */
     gboolean is_complete =
-        !leaf->region->pair->where && (!chunk || chunk->cut_alike) && !parts_keys;
+        !leaf->region->pair->where && (!chunk || chunk->cut_alike) && holds_whole_keys(leaf->focus);
     leaf->differing = 0;
     FOR_EACH_SIDE (side)
         if (is_complete && chunk && chunk->is_empty[side_other(side)])
             return read_side(&leaf->link->side[side], side, &(Intake){.leaf = leaf}, error);
 
     gboolean lost = FALSE;
-    static const Focus everything = {0};
     if (!join_rows(leaf, is_complete, &lost, error))
         return FALSE;
-    leaf->focus = lost && parts_keys ? &everything : leaf->focus;
+    if (lost && !holds_whole_keys(leaf->focus))
+        leaf->focus = &everything;
     return !lost || join_rows(leaf, TRUE, NULL, error);
 }
 

@@ -17,6 +17,16 @@ void region_init(Region *region, const TablePair *pair, const Fingerprint *finge
     }
 }
 
+void region_init_by_address(Region *region, const TablePair *pair, const Fingerprint *fingerprint,
+                            guint64 most_rows)
+{
+    *region = (Region){.pair = pair, .fingerprint = fingerprint, .most_rows = most_rows};
+    FOR_EACH_SIDE (side) {
+        region->walks[side] = walk_new_by_address(pair, side);
+        region->chunks[side] = g_ptr_array_new_with_free_func(chunk_free);
+    }
+}
+
 void region_release(Region *region)
 {
     FOR_EACH_SIDE (side) {
@@ -115,10 +125,12 @@ static gboolean read_own_chunks(const Reader *reader, Link *link, GError **error
             return TRUE;
         g_ptr_array_add(chunks, chunk);
         reader->region->microseconds[reader->side] = 0;
+        guint64 earlier_rows = reading->rows ? *reading->rows : 0;
         if (!read_chunk(reader, chunk, error) ||
             (reading->on_chunk && !reading->on_chunk(chunk, reading->data, error)))
             return FALSE;
-        walk_report(walk, chunk, chunk->planned_rows, reader->region->microseconds[reader->side]);
+        guint64 rows = reading->rows ? *reading->rows - earlier_rows : chunk->planned_rows;
+        walk_report(walk, chunk, rows, reader->region->microseconds[reader->side]);
     }
 }
 

@@ -31,6 +31,11 @@ typedef struct {
 
 void region_init(Region *region, const TablePair *pair, const Fingerprint *fingerprint,
                  const Chunk *chunk);
+
+/* The whole table, in counted chunks of at most so many addresses. */
+void region_init_by_address(Region *region, const TablePair *pair, const Fingerprint *fingerprint,
+                            guint64 most_rows);
+
 void region_release(Region *region);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Region, region_release)
 
@@ -40,6 +45,7 @@ typedef struct {
     const char *list; /* these expressions */
     RowFunc on_row;
     gpointer data;
+    const guint64 *rows; /* how many on_row() has been told of, if it counts them */
 
     /* For the whole table: how many of its known chunks to pass over, and what to do after each new
      * one, if anything. */

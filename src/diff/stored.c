@@ -2,6 +2,8 @@
 
 #include "model/meter.h"
 
+#include <string.h>
+
 enum {
     BUCKET_ROWS = 32,
     CHUNK_ROWS = 1 << 20, /* the addresses of a chunk's suspects are held in memory */
@@ -61,7 +63,7 @@ static gboolean search_buckets(Bisection *bisection, gboolean *is_done, GError *
     if (!bisect_descend(bisection, &digests, &(Tactics){never_refine, fetches_rows}, error) ||
         !link_both(link, read_version, after, error))
         return FALSE;
-    *is_done = before[SOURCE] == after[SOURCE] && before[TARGET] == after[TARGET];
+    *is_done = digests.unequal_rows == 0 || memcmp(before, after, sizeof after) == 0;
     return TRUE;
 }
 
@@ -69,17 +71,11 @@ gboolean stored_run(Bisection *bisection, gboolean *is_done, GError **error)
 {
     Region *whole = bisection->region;
     g_auto(Region) region;
-    region_init(&region, whole->pair, whole->fingerprint, NULL);
-    region.most_rows = CHUNK_ROWS;
-    FOR_EACH_SIDE (side) {
-        walk_free(region.walks[side]);
-        region.walks[side] = walk_new_by_address(whole->pair, side, bisection->expected_rows);
-    }
-
+    region_init_by_address(&region, whole->pair, whole->fingerprint, CHUNK_ROWS);
     bisection->region = &region;
     gboolean searched = search_buckets(bisection, is_done, error);
     bisection->region = whole;
-    for (Side side = SOURCE; side <= TARGET && !*is_done; side++)
-        meter_repeat(whole->pair);
+    for (int reading = 0; reading < SIDES && !*is_done; reading++)
+        meter_repeat(whole->pair); /* each side is about to be read again */
     return searched;
 }

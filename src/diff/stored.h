@@ -6,6 +6,6 @@
 
 gboolean stored_suits(const Bisection *bisection);
 
-/* Unless it sets `*is_done`, the region must still be bisected. What it has found is true anyway.
- */
+/* Unless it sets `*is_done`, the region must still be bisected. The findings may then have some of
+ * its differences already. */
 gboolean stored_run(Bisection *bisection, gboolean *is_done, GError **error);

@@ -33,7 +33,6 @@ struct Walk {
      */
     gboolean is_counted, is_measured;
     Extent extent;
-    guint64 table_rows; /* only in a walk by address */
 
     GMutex pace_lock; /* apart, as `lock` is held during queries */
     guint64 rows;
@@ -158,12 +157,11 @@ Walk *walk_new_own(const TablePair *pair, Side side)
     return walk;
 }
 
-Walk *walk_new_by_address(const TablePair *pair, Side side, guint64 rows)
+Walk *walk_new_by_address(const TablePair *pair, Side side)
 {
     Walk *walk = walk_new(pair);
     walk->walks[side] = walk->is_counted = TRUE;
     walk->columns[side][walk->column_count++] = pair->side[side]->address;
-    walk->table_rows = rows;
     return walk;
 }
 
@@ -271,16 +269,11 @@ static gboolean measure_side(Connection *connection, Side side, gpointer data, G
 static gboolean measure(Walk *walk, Link *link, GError **error)
 {
     Side side = leading_side(walk);
-    const Extent *extent = &walk->extent;
     walk->is_measured = TRUE;
     if (is_shared(walk) ? !link_both(link, measure_side, walk, error)
                         : !measure_side(&link->side[side], side, walk, error))
         return FALSE;
-    walk->is_counted = extent_is_countable(extent);
-    /* A walk of one side is not told how many rows its chunks really had. */
-    if (!is_shared(walk))
-        walk->is_dense = ((guint64)extent->greatest[side] - (guint64)extent->least[side]) / 2 <=
-                         walk->table_rows;
+    walk->is_counted = extent_is_countable(&walk->extent);
     return TRUE;
 }
 
@@ -421,8 +414,7 @@ void walk_report(Walk *walk, const Chunk *chunk, guint64 rows, gint64 microsecon
 {
     locate(walk, chunk);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&walk->pace_lock);
-    if (is_shared(walk))
-        walk->is_dense = rows >= chunk->span / 2;
+    walk->is_dense = rows >= chunk->span / 2;
     if (rows < chunk->planned_rows / 2)
         return; /* a gap in the keys says little about the server's speed */
     guint64 in_time = rows * (is_shared(walk) ? CHUNK_MICROSECONDS : OWN_CHUNK_MICROSECONDS) /

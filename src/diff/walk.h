@@ -37,8 +37,8 @@ Walk *walk_new_shared(const TablePair *pair);
  * chunk is the whole table. */
 Walk *walk_new_own(const TablePair *pair, Side side);
 
-/* Walks one side of about so many rows, which must have addresses, in counted chunks of those. */
-Walk *walk_new_by_address(const TablePair *pair, Side side, guint64 rows);
+/* Walks one side, which must have addresses, in counted chunks of those. */
+Walk *walk_new_by_address(const TablePair *pair, Side side);
 
 /* Whether a new shared walk may visit rows in another order than they are stored in, on a side
  * whose own walk would not. */

@@ -14,6 +14,20 @@ typedef struct {
     GArray *statements; /* Statement, without its text */
 } Batch;
 
+static ChangeKind kind_of(const Statement *statement)
+{
+    return statement->kind == STATEMENT_INSERT ? CHANGE_INSERT : statement->change->kind;
+}
+
+/* A server may refuse in one CASE the values that it would take one by one. An error about the
+ * data has the chunk tried again, with a statement for each row. */
+static void blame_values(const Statement *statement, GError *failure)
+{
+    if (kind_of(statement) == CHANGE_UPDATE && statement->rows > 1 &&
+        error_is(failure, ERROR_QUERY))
+        failure->code = ERROR_DATA;
+}
+
 static gboolean name_table(const Change *change, ChangeKind kind, GError **error)
 {
     static const char *const actions[] = {[CHANGE_DELETE] = "delete rows from",
@@ -26,13 +40,8 @@ static gboolean name_table(const Change *change, ChangeKind kind, GError **error
 static gboolean name_row(const Statement *statement, GError **error)
 {
     const Change *change = statement->change;
-    if (statement->rows > change->copies) {
-        ChangeKind kind = statement->kind == STATEMENT_INSERT ? CHANGE_INSERT : change->kind;
-        /* A server may refuse in one CASE the values that it would take one by one. */
-        if (kind == CHANGE_UPDATE && error && error_is(*error, ERROR_QUERY))
-            (*error)->code = ERROR_DATA;
-        return name_table(change, kind, error);
-    }
+    if (statement->rows > change->copies)
+        return name_table(change, kind_of(statement), error);
     g_autofree char *key = change_describe_key(change);
     return error_prefix(error, "cannot %s a row of \"%s\" (%s)", change_kind_name(change->kind),
                         change->pair->side[TARGET]->label, key);
@@ -56,6 +65,7 @@ static gboolean batch_send(Batch *batch, GError **error)
         /* A trigger may pass an inserted row on; reading back shows whether it has arrived. */
         if (i < affected->len && statement->kind == STATEMENT_INSERT)
             continue;
+        blame_values(statement, failure);
         if (i >= affected->len && failure)
             error_move(error, &failure);
         else

@@ -1,4 +1,4 @@
-"""Many rows: inserted without a census, deleted or updated together, or written on several links."""
+"""Many rows: inserted without a census, changed together, or written on several links."""
 
 import re
 import threading

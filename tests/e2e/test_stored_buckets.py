@@ -1,5 +1,7 @@
 """Between SQLite files whose key gives no ranges, stored rows are hashed into buckets."""
 
+import re
+
 import pytest
 
 from support.background import Background
@@ -76,6 +78,34 @@ def test_sparse_integer_key_is_read_by_ranges(pair):
     assert "stored_sums" in ways and result.tables["t"]["source_rows"] == 6000
     assert reported(result) == ordered([update(9 * 10 ** 9, "v"),
                                         update(25 * 10 ** 9 + 2 ** 60, "v")])
+
+
+def test_clusters_of_keys_are_parted_by_buckets(pair):
+    plant(pair, "id INTEGER PRIMARY KEY, v", 20_000, key="n + (n / 1000 << 40)")
+    pair.target.execute("UPDATE t SET v = -1 WHERE id % (1 << 40) % 1000 = 7")
+    result, _ = diff(pair, 1, "--summary")
+    assert result.tables["t"]["updates"] == 20
+    after_stored = result.stderr[result.stderr.index("stored_sums"):]
+    assert "BETWEEN" not in after_stored
+
+
+def test_gap_in_the_rowids_does_not_make_chunks_grow(pair):
+    pair.create("id, v")
+    for side in pair.sides:
+        fill(side, 60_000)
+        side.execute("UPDATE t SET rowid = rowid + 60000 WHERE rowid > 1")
+    result, _ = diff(pair, 0)
+    ends = map(int, re.findall(r"source: SELECT tablemend_stored_buckets.*?\\n-?\d+, (\d+),",
+                               result.stderr))
+    assert next(end for end in ends if end > 60_002) < 61_000
+
+
+def test_table_named_like_a_function_is_not_in_the_way(pair):
+    plant(pair, "id, v", 3000)
+    pair.execute("CREATE TABLE json_each (a)")
+    pair.target.execute("DELETE FROM t WHERE id = 'k7'")
+    result, _ = diff(pair, 1)
+    assert "stored_rowids" in result.stderr and result.tables["t"]["inserts"] == 1
 
 
 def test_copies_of_a_row_are_counted_in_all_buckets(pair):

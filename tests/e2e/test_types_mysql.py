@@ -95,8 +95,8 @@ def test_built_in_types(pair, case):
 @on(*MYSQL)
 def test_every_type_is_kept_by_a_joined_update(pair):
     odd = ["\0", "a\\b", "é\n", "'", "1e3"]
-    types = {**NUMBERS, **TIMES, **STRINGS, "TEXT CHARSET latin1": odd, "CHAR(3) CHARSET utf16": odd,
-             "TEXT CHARSET cp1250": odd}
+    types = {**NUMBERS, **TIMES, **STRINGS, "TEXT CHARSET latin1": odd,
+             "CHAR(3) CHARSET utf16": odd, "TEXT CHARSET cp1250": odd}
     for declared in "JSON", "MEDIUMTEXT", "MEDIUMBLOB":
         del types[declared]
     pair.assert_updates_join(types, unjoined=[

@@ -9,7 +9,7 @@
 idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0
 
 -- Else a long list of keys becomes a subquery, which may not use the index.
---: tuning = , in_predicate_conversion_threshold = 0
+--: tuning = , in_predicate_conversion_threshold = 0, max_sort_length = 2048
 
 -- MariaDB stores -0 as 0.
 --: float-traits =

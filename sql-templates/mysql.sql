@@ -30,7 +30,7 @@ ${session}, autocommit = 1, sql_select_limit = 18446744073709551615, sql_big_sel
 ${session-write}, tmp_table_size = 64 << 20, max_heap_table_size = 64 << 20,
     group_concat_max_len = 8 << 20, ${read-only}
 --: read-only = SESSION transaction_read_only = 1
---: tuning = , range_optimizer_max_mem_size = 64 << 20
+--: tuning = , max_sort_length = 2048, range_optimizer_max_mem_size = 64 << 20
 
 -- The catalog
 
@@ -130,6 +130,11 @@ $[${?lossy}IF(CAST(CONVERT(${unicode} USING ${charset}) AS BINARY) = CAST(${colu
 --: text.double = ${real-text}
 
 --: group = $[${?charset}CAST(${column} AS BINARY)$|${read}$]
+
+-- A sort is several times as fast as a table of all the keys, but sees only max_sort_length bytes.
+--: duplicate
+SELECT $[${?short}SQL_BIG_RESULT $]${list} FROM ${relation}$[ WHERE ${where}$]
+GROUP BY ${groups} HAVING count(*) > 1 LIMIT 1
 
 -- Portable hashes
 

@@ -215,9 +215,9 @@ static gboolean look_for_duplicate(Connection *connection, Side side, gpointer d
     g_autoptr(GString) where = g_string_new(NULL);
     clause_add_filters(where, pair, side);
     g_autofree char *list = clause_select_list(dialect, pair, side, pair->key_count);
-    g_autofree char *sql =
-        dialect_expand(dialect, "duplicate", ABOUT_TABLE(pair->side[side]), "list", list, "where",
-                       where->str, "groups", groups->str, NULL);
+    g_autofree char *sql = dialect_expand(
+        dialect, "duplicate", ABOUT_TABLE(pair->side[side]), "list", list, "where", where->str,
+        "groups", groups->str, "short", dialect_flag(table_pair_has_short_key(pair, side)), NULL);
     g_autoptr(Row) row = NULL;
     if (!connection_query_row(connection, sql, &row, error))
         return FALSE;

@@ -8,6 +8,7 @@ enum {
     IDENTITY_KEPT = 200,
     SHA256_BYTES = 32,
     DESCRIBED_COLUMNS = 12,
+    SHORT_LENGTH = 255,
     MODEST_LENGTH = 65535
 };
 
@@ -36,12 +37,20 @@ int table_pair_position(const TablePair *pair, Side side, const Column *column)
     return -1;
 }
 
-static gboolean may_be_bulky(const Column *column)
+static gboolean may_exceed(const Column *column, gint64 length)
 {
     Family family = column->family;
     gboolean varies = family == FAMILY_ANY || family_is_text(family) || family == FAMILY_BINARY ||
                       family == FAMILY_JSON || family == FAMILY_OTHER;
-    return varies && (column->length < 0 || column->length > MODEST_LENGTH);
+    return varies && (column->length < 0 || column->length > length);
+}
+
+gboolean table_pair_has_short_key(const TablePair *pair, Side side)
+{
+    for (guint i = 0; i < pair->key_count; i++)
+        if (may_exceed(pair->columns[i].side[side], SHORT_LENGTH))
+            return FALSE;
+    return TRUE;
 }
 
 gboolean table_pair_has_uncompared(const TablePair *pair)
@@ -56,7 +65,8 @@ gboolean table_pair_may_be_bulky(const TablePair *pair)
 {
     for (guint i = 0; i < pair->column_count; i++)
         FOR_EACH_SIDE (side)
-            if (pair->columns[i].side[side] && may_be_bulky(pair->columns[i].side[side]))
+            if (pair->columns[i].side[side] &&
+                may_exceed(pair->columns[i].side[side], MODEST_LENGTH))
                 return TRUE;
     return FALSE;
 }

@@ -45,6 +45,9 @@ static inline gboolean table_pair_is_indexed(const TablePair *pair)
 /* Whether the target has columns that are not compared. */
 gboolean table_pair_has_uncompared(const TablePair *pair);
 
+/* Whether no column of the key can hold over 255 characters. */
+gboolean table_pair_has_short_key(const TablePair *pair, Side side);
+
 /* Whether a column's type lets it hold megabytes. */
 gboolean table_pair_may_be_bulky(const TablePair *pair);
 

@@ -3,7 +3,7 @@
 import pytest
 
 from support.changes import delete, insert, update
-from support.matrix import RING, SAME, on
+from support.matrix import ORACLE, RING, SAME, on
 from support.pair import BISECT
 
 SOURCE = [(1, "a", 1), (2, "b", 2), (3, "c", 3), (5, "e", 5)]
@@ -55,6 +55,17 @@ def test_null_in_a_chosen_key_is_not_overlooked(pair):
     pair.create("k INTEGER, v INTEGER", [*rows, (None, 4)], [*rows, (None, 5)])
     for search in (), BISECT:
         assert pair.diff("--key", "k", *search).verdicts["t"] in ("different", "failed")
+
+
+@on("mariadb", *ORACLE)
+@pytest.mark.parametrize("declared, length", [("VARCHAR(255)", 255), ("TEXT", 3000)])
+def test_long_keys_are_told_apart_by_their_ends(pair, declared, length):
+    rows = [("🛒" * (length - 1) + end, 0) for end in ("🛒", "🛑", "a", "A", " ", "", "\0")]
+    pair.create(f"id {declared}, v INTEGER", rows, rows)
+    pair.assert_clean("--key", "id")
+    pair.target.insert("t", rows[:1])
+    pair.source.insert("t", rows[:1])
+    pair.diff("--key", "id").expect_error("duplicate")
 
 
 @pytest.mark.parametrize("side", ["source", "target"])

@@ -113,6 +113,7 @@ def test_keys_that_the_target_cannot_tell_apart(pair):
 })
 def test_large_sqlite_table_is_read_in_the_order_of_its_rowids(pair, case):
     column, by_rowid = case
+    pair.target.execute("PRAGMA journal_mode = WAL")  # or the rows are hashed as they are stored
     pair.create(f"k TEXT PRIMARY KEY, {column} INTEGER")
     for side, order in zip(pair.sides, ("n", "-n")):
         side.execute("WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s LIMIT 60000)"

@@ -292,9 +292,19 @@ INSERT INTO ${table} (${columns})$[${?identity-always} OVERRIDING SYSTEM VALUE$]
 ${rows}
 
 -- COPY passes rules by.
---: load = COPY ${table} (${columns}) FROM STDIN
---: unload = COPY (SELECT ${list} FROM ${relation}$[ WHERE ${where}$]) TO STDOUT
+--: load = COPY ${table} (${columns}) FROM STDIN$[${?binary} (FORMAT binary)$]
+--: unload
+COPY (SELECT ${list} FROM ${relation}$[ WHERE ${where}$]) TO STDOUT$[${?binary} (FORMAT binary)$]
 --: loadable = $[${!ruled}${!through-odbc}yes$]
+
+-- The binary format names no types, so a column that has been altered meanwhile would take the bytes
+-- for another value, and give them back unchanged. These forms then fail or differ; else they are
+-- free. The other types may have no binary form, or one that holds OIDs.
+--: read-binary = ${column}::${type}
+--: read-binary.text = ${column} COLLATE "C"
+--: read-binary.text.enum = ${text}
+--: read-binary.char = ${column} COLLATE "C"
+--: read-binary.other =
 
 -- Scripts. A count that is not the expected one is cast to an integer that it cannot be.
 

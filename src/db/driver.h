@@ -14,7 +14,7 @@ typedef struct {
     RowFunc on_row;   /* may be NULL */
     gpointer data;
     gboolean is_modest;   /* all its rows fit in memory, should that be quicker */
-    const GString *lines; /* what the dialect's "load" statement reads */
+    const GString *lines; /* what the dialect's "load" reads; packed rows for its "load-bound" */
     GArray *affected;     /* if not NULL, gets a guint64 for each statement that succeeds */
     GPtrArray *names;     /* if not NULL, gets the columns' names, for a "replica-status" */
 } Request;

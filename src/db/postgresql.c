@@ -126,22 +126,45 @@ static gboolean take_result(PGresult *result, const Request *request, GArray *ce
     return deliver_rows(result, request, cells, error);
 }
 
-/* If this fails, the next result says why. */
-static void send_lines(PGconn *session, const GString *lines)
+/* In COPY's binary format these stand around the rows. Callers see only the rows. */
+static const char binary_header[19] = "PGCOPY\n\xff\r\n";
+static const char binary_trailer[2] = {'\xff', '\xff'};
+
+static gboolean send_bytes(PGconn *session, const char *bytes, gsize size)
 {
-    int sent = 1;
-    for (gsize at = 0; lines && sent == 1 && at < lines->len; at += COPY_PIECE_BYTES)
-        sent = PQputCopyData(session, lines->str + at, (int)MIN(lines->len - at, COPY_PIECE_BYTES));
-    PQputCopyEnd(session, lines && sent == 1 ? NULL : "the rows could not be sent");
+    for (gsize at = 0; at < size; at += COPY_PIECE_BYTES)
+        if (PQputCopyData(session, bytes + at, (int)MIN(size - at, COPY_PIECE_BYTES)) != 1)
+            return FALSE;
+    return TRUE;
+}
+
+/* If this fails, the next result says why. */
+static void send_lines(PGconn *session, const GString *lines, gboolean is_binary)
+{
+    gboolean sent = lines &&
+                    (!is_binary || send_bytes(session, binary_header, sizeof binary_header)) &&
+                    send_bytes(session, lines->str, lines->len) &&
+                    (!is_binary || send_bytes(session, binary_trailer, sizeof binary_trailer));
+    PQputCopyEnd(session, sent ? NULL : "the rows could not be sent");
 }
 
 /* Each line is a row of one cell. If the server fails, the next result says why. */
-static void receive_lines(PGconn *session, const Request *request, GError **failure)
+static void receive_lines(PGconn *session, const Request *request, gboolean is_binary,
+                          GError **failure)
 {
-    char *line = NULL;
-    for (int length = 0; (length = PQgetCopyData(session, &line, FALSE)) > 0; PQfreemem(line))
-        if (!*failure && request->on_row)
-            request->on_row(&(Value){VALUE_TEXT, (gsize)length, line}, 1, request->data, failure);
+    char *data = NULL;
+    gsize header = is_binary ? sizeof binary_header : 0;
+    gsize trailer = is_binary ? sizeof binary_trailer : 0;
+    for (int size = 0; (size = PQgetCopyData(session, &data, FALSE)) > 0; PQfreemem(data)) {
+        if (*failure || !request->on_row)
+            continue;
+        if ((gsize)size < header || memcmp(data, binary_header, header) != 0)
+            error_set(failure, ERROR_QUERY, "the server's binary format is unknown");
+        else if ((gsize)size > header + trailer)
+            request->on_row(&(Value){VALUE_TEXT, (gsize)size - header, data + header}, 1,
+                            request->data, failure);
+        header = 0;
+    }
 }
 
 static gboolean postgresql_run(gpointer session, const Request *request, GError **error)
@@ -168,9 +191,9 @@ static gboolean postgresql_run(gpointer session, const Request *request, GError 
         } else if (PQstatus(session) != CONNECTION_OK) {
             break;
         } else if (status == PGRES_COPY_IN) {
-            send_lines(session, request->lines);
+            send_lines(session, request->lines, PQbinaryTuples(result));
         } else {
-            receive_lines(session, request, &failure);
+            receive_lines(session, request, PQbinaryTuples(result), &failure);
         }
     }
     if (PQstatus(session) != CONNECTION_OK) {

@@ -160,6 +160,45 @@ static gboolean run_statement(sqlite3_stmt *statement, const Request *request, G
     return TRUE;
 }
 
+static int bind_cell(sqlite3_stmt *statement, int number, const Value *cell)
+{
+    switch (cell->type) {
+    case VALUE_INTEGER:
+        return sqlite3_bind_int64(statement, number, g_ascii_strtoll(cell->data, NULL, 10));
+    case VALUE_REAL:
+        return sqlite3_bind_double(statement, number, g_ascii_strtod(cell->data, NULL));
+    case VALUE_DECIMAL:
+    case VALUE_TEXT:
+        return sqlite3_bind_text64(statement, number, cell->data, cell->length, SQLITE_STATIC,
+                                   SQLITE_UTF8);
+    case VALUE_BLOB:
+        return sqlite3_bind_blob64(statement, number, cell->data, cell->length, SQLITE_STATIC);
+    default:
+        return sqlite3_bind_null(statement, number);
+    }
+}
+
+/* Runs the statement once for each of the packed rows, with its cells as the parameters. */
+static gboolean run_bound(sqlite3_stmt *statement, const GString *rows, GError **error)
+{
+    sqlite3 *session = sqlite3_db_handle(statement);
+    guint count = (guint)sqlite3_bind_parameter_count(statement);
+    g_autofree Value *cells = g_new(Value, count);
+    for (gsize at = 0, size = 0; at < rows->len; at += size) {
+        size = row_measure(rows->str + at, rows->len - at, count);
+        if (size == 0)
+            return error_set(error, ERROR_QUERY, "the statement's parameters do not fit the rows");
+        row_view(rows->str + at, cells, count);
+        for (guint i = 0; i < count; i++)
+            if (bind_cell(statement, (int)i + 1, &cells[i]) != SQLITE_OK)
+                return fail(session, error);
+        if (sqlite3_step(statement) != SQLITE_DONE)
+            return fail(session, error);
+        sqlite3_reset(statement);
+    }
+    return TRUE;
+}
+
 static gboolean sqlite_run(gpointer session, const Request *request, GError **error)
 {
     for (const char *rest = request->sql; *rest;) {
@@ -168,7 +207,8 @@ static gboolean sqlite_run(gpointer session, const Request *request, GError **er
             return fail(session, error);
         if (*rest && !request->several)
             return error_set(error, ERROR_QUERY, "a query may have only one statement");
-        if (statement && !run_statement(statement, request, error))
+        if (statement && !(request->lines ? run_bound(statement, request->lines, error)
+                                          : run_statement(statement, request, error)))
             return FALSE;
     }
     return TRUE;

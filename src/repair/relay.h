@@ -1,5 +1,5 @@
-/* Passes a chunk's rows from the source's bulk unload to the target's bulk load, as the lines that
- * they are, and then unloads them from the target to see that it has kept them. */
+/* Passes a chunk's rows from the source's bulk unload to the target's bulk load, in the form that
+ * they come in, and then unloads them from the target to see that it has kept them. */
 #pragma once
 
 #include "diff/walk.h"

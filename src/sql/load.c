@@ -92,3 +92,36 @@ void load_render(const Dialect *dialect, const GPtrArray *groups, guint count, G
         }
     }
 }
+
+/* Tabs and newlines within a field are escaped. */
+char *load_number_of_text(const Value *line, guint position)
+{
+    const char *at = line->data;
+    for (guint i = 0; i < position; i++) {
+        at += strcspn(at, "\t");
+        at += *at != '\0';
+    }
+    return g_strndup(at, strcspn(at, "\t\n"));
+}
+
+static gint64 read_signed(const char *bytes, gsize size)
+{
+    guint64 bits = (guchar)bytes[0] < 0x80 ? 0 : G_MAXUINT64;
+    for (gsize i = 0; i < size; i++)
+        bits = bits << 8 | (guchar)bytes[i];
+    return (gint64)bits;
+}
+
+/* After the count of fields, each is its length, which is -1 for NULL, and its bytes. */
+char *load_number_of_binary(const Value *line, guint position)
+{
+    gsize at = sizeof(gint16);
+    for (guint i = 0; at + sizeof(gint32) <= line->length; i++) {
+        gsize size = (gsize)MAX(read_signed(line->data + at, sizeof(gint32)), 0);
+        at += sizeof(gint32);
+        if (i == position && size > 0 && size <= line->length - at)
+            return g_strdup_printf("%" G_GINT64_FORMAT, read_signed(line->data + at, size));
+        at += size;
+    }
+    return g_strdup("");
+}

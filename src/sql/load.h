@@ -11,3 +11,8 @@ guint load_count_groups(const Dialect *dialect, const GPtrArray *groups);
 /* Appends the statement and the lines that make the last `count` groups. */
 void load_render(const Dialect *dialect, const GPtrArray *groups, guint count, GString *sql,
                  GString *lines);
+
+/* These give the text of a number in a line that "unload" has made, as text or with `binary`, in
+ * which case it must be an integer. A NULL gives something that is no number. */
+char *load_number_of_text(const Value *line, guint position);
+char *load_number_of_binary(const Value *line, guint position);

@@ -143,16 +143,28 @@ def test_defined_and_extension_types(pair):
     pair.assert_converges(plant(pair, DEFINED))
 
 
-@on("postgresql")
-def test_every_type_is_poured_as_it_is(pair):
+EVERY_TYPE = {**NUMBERS, **STRINGS, **TIMES, **NETWORK_AND_GEOMETRY, **ARRAYS_AND_RANGES, **SYSTEM,
+              **DEFINED}
+BINARY_TYPES = ["smallint", "integer", "bigint", "numeric", "numeric(38,10)", "real",
+                "double precision", "boolean", "bit(5)", "bit varying", "text", "varchar(3)",
+                "char(4)", "bytea", "uuid", "json", "jsonb", "date", "timestamp", "timestamptz",
+                "time", "mood", "positive", "text COLLATE blind"]
+
+
+@cases({
+    "as text": (["postgresql"], EVERY_TYPE),
+    "in binary": (["postgresql", "postgresql-postgresql18"],
+                  {declared: EVERY_TYPE[declared] for declared in BINARY_TYPES}),
+})
+def test_every_type_is_poured_as_it_is(pair, case):
     define_types(pair)
-    types = {**NUMBERS, **STRINGS, **TIMES, **NETWORK_AND_GEOMETRY, **ARRAYS_AND_RANGES, **SYSTEM,
-             **DEFINED}
+    types, = case
     pair.create("id INTEGER PRIMARY KEY" + "".join(f", c{n} {t}" for n, t in enumerate(types)),
                 [(-n, *row) for n, row in enumerate(zip_longest(*types.values()))])
     pair.source.execute("INSERT INTO t (id) SELECT generate_series(1, 10000)")
     log = pair.apply("--summary", "-vv").expect(0).stderr
     assert "COPY (SELECT" in log and 'compared "t"' not in log
+    assert ("FORMAT binary" in log) == (types is not EVERY_TYPE)
     texts = f"SELECT {', '.join(f'c{n}::text' for n in range(len(types)))} FROM t ORDER BY id"
     assert pair.target.query(texts) == pair.source.query(texts)
     pair.assert_clean()

@@ -32,6 +32,7 @@ typedef struct {
     GPtrArray *batch; /* the rows that are yet to be written, as one StepGroup; or empty */
     gsize batch_bytes;
     guint64 rows, bytes; /* in the latest chunk */
+    gint64 round_trip;   /* the shortest time that the target has taken to begin one */
 } Spout;
 
 static gboolean write_batch(Spout *spout, GError **error)
@@ -101,8 +102,8 @@ static gboolean fill_chunk(Spout *spout, const Chunk *chunk, GError **error)
     if (!pour->is_relayed)
         return copy_rows(spout, chunk, error) && verify(spout, chunk, error);
     Cargo cargo = {0};
-    gboolean relayed =
-        relay_chunk(pour->repair, spout->link, pour->pair, chunk, pour->salt, &cargo, error);
+    gboolean relayed = relay_chunk(pour->repair, spout->link, pour->pair, chunk, pour->salt,
+                                   spout->round_trip, &cargo, error);
     spout->rows = cargo.rows;
     spout->bytes = cargo.bytes;
     return relayed;
@@ -126,8 +127,10 @@ static gboolean pour_chunk(Spout *spout, const Chunk *chunk, GError **error)
     Pour *pour = spout->pour;
     Connection *target = &spout->link->side[TARGET];
     gint64 start = g_get_monotonic_time();
-    if (!connection_execute(target, "begin", error) || !fill_chunk(spout, chunk, error) ||
-        !commit(spout, error))
+    if (!connection_execute(target, "begin", error))
+        return FALSE;
+    spout->round_trip = MIN(spout->round_trip, g_get_monotonic_time() - start);
+    if (!fill_chunk(spout, chunk, error) || !commit(spout, error))
         return FALSE;
     walk_report(pour->walk, chunk, spout->rows, g_get_monotonic_time() - start);
     meter_advance(pour->pair, spout->rows);
@@ -186,7 +189,8 @@ void pour_table(const Repair *repair, Outcome *outcome, const SearchOptions *opt
     guint count = dialect_get(repair_dialect(repair), "concurrent-writers") ? jobs : 1;
     g_autofree Spout *spouts = g_new(Spout, count);
     for (guint i = 0; i < count; i++)
-        spouts[i] = (Spout){.pour = &pour, .link = link_new(repair->servers, TRUE)};
+        spouts[i] = (Spout){
+            .pour = &pour, .link = link_new(repair->servers, TRUE), .round_trip = G_MAXINT64};
     fingerprint_init(&pour.fingerprint, spouts[0].link, pour.pair, options->salt,
                      options->sha256_only);
     pour.is_relayed = !options->sha256_only && relay_suits(spouts[0].link, pour.pair);

@@ -7,8 +7,12 @@
 #include <string.h>
 #include <xxhash.h>
 
+/* The time that PostgreSQL takes to set up a binary load grows with the square of its rows, up to
+ * 1,000. Short loads therefore pay, unless their round trips cost more. */
 enum {
-    LOAD_BYTES = 4 << 20
+    LOAD_BYTES = 4 << 20,
+    SHORT_LOAD_ROWS = 250,
+    SHORT_ROUND_TRIP_MICROSECONDS = 150
 };
 
 typedef enum {
@@ -23,6 +27,7 @@ typedef struct {
     Link *link;
     guint64 salt;
     Format format;
+    gboolean has_short_loads;
     Cargo cargo[SIDES];
     GString *lines; /* those that are yet to be loaded */
     GArray *ids;    /* IdSpan, of those lines */
@@ -158,7 +163,9 @@ static gboolean pass_line(Value *cells, guint count, gpointer data, GError **err
     for (guint i = 0; i < sequences->len; i++)
         note_id(relay, &g_array_index(sequences, Sequence, i), cells);
     take_line(relay, SOURCE, cells, count);
-    return relay->lines->len < LOAD_BYTES || load_lines(relay, error);
+    gboolean is_full = relay->lines->len >= LOAD_BYTES ||
+                       (relay->has_short_loads && relay->cargo[SOURCE].rows % SHORT_LOAD_ROWS == 0);
+    return !is_full || load_lines(relay, error);
 }
 
 static gboolean check_line(Value *cells, guint count, gpointer data, G_GNUC_UNUSED GError **error)
@@ -182,13 +189,15 @@ static gboolean unload(Relay *relay, Side side, const Chunk *chunk, RowFunc on_l
 }
 
 gboolean relay_chunk(const Repair *repair, Link *link, const TablePair *pair, const Chunk *chunk,
-                     guint64 salt, Cargo *cargo, GError **error)
+                     guint64 salt, gint64 round_trip, Cargo *cargo, GError **error)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(IdSpan));
     Relay relay = {
         .repair = repair, .pair = pair, .link = link, .salt = salt, .lines = lines, .ids = ids};
     relay.format = choose_format(&relay);
+    relay.has_short_loads =
+        relay.format == FORMAT_BINARY && round_trip < SHORT_ROUND_TRIP_MICROSECONDS;
     if (!unload(&relay, SOURCE, chunk, pass_line, error) || !load_lines(&relay, error) ||
         !unload(&relay, TARGET, chunk, check_line, error))
         return FALSE;

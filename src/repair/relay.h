@@ -13,6 +13,7 @@ typedef struct {
     guint64 sum; /* of the lines' salted hashes */
 } Cargo;
 
-/* Works inside the target's transaction, which the caller may commit if it succeeds. */
+/* Works inside the target's transaction, which the caller may commit if it succeeds.
+ * `round_trip` is the target's, in microseconds. */
 gboolean relay_chunk(const Repair *repair, Link *link, const TablePair *pair, const Chunk *chunk,
-                     guint64 salt, Cargo *cargo, GError **error);
+                     guint64 salt, gint64 round_trip, Cargo *cargo, GError **error);

@@ -23,7 +23,7 @@ SELECT $[${!through-odbc}CASE e WHEN 'SQL_ASCII' THEN 'wire=' || e END,$]
 FROM current_setting('server_encoding') AS e
 
 -- These fix the spelling of values. With row_security off, a policy that would hide rows is an
--- error.
+-- error. A stricter isolation finds a table empty that was rewritten while the query waited for it.
 --: session
 SET client_encoding = '${wire}';
 SET standard_conforming_strings = on;
@@ -36,6 +36,7 @@ SET lc_monetary = 'C';
 SET xmloption = content;
 SET array_nulls = on;
 SET row_security = off;
+SET default_transaction_isolation = 'read committed';
 
 -- Left alone, the planner sorts a chunk's groups on disk, and compiles each query.
 --: session-read
@@ -51,7 +52,6 @@ SET lock_timeout = '10s'
 --: session-write
 ${session}
 SET enable_seqscan = off;
-SET default_transaction_isolation = 'read committed';
 SET jit = off;
 SET lock_timeout = '10s'
 
@@ -293,18 +293,19 @@ ${rows}
 
 -- COPY passes rules by.
 --: load = COPY ${table} (${columns}) FROM STDIN$[${?binary} (FORMAT binary)$]
---: unload
-COPY (SELECT ${list} FROM ${relation}$[ WHERE ${where}$]) TO STDOUT$[${?binary} (FORMAT binary)$]
 --: loadable = $[${!ruled}${!through-odbc}yes$]
 
--- The binary format names no types, so a column that has been altered meanwhile would take the bytes
--- for another value, and give them back unchanged. These forms then fail or differ; else they are
--- free. The other types may have no binary form, or one that holds OIDs.
---: read-binary = ${column}::${type}
---: read-binary.text = ${column} COLLATE "C"
---: read-binary.text.enum = ${text}
---: read-binary.char = ${column} COLLATE "C"
---: read-binary.other =
+-- COPY takes its snapshot before it waits for a lock, and would find a table empty that has been
+-- rewritten meanwhile. So a query of no rows takes the lock first.
+--: unload
+SELECT ${checks} FROM ${relation}$[ WHERE ${where}$] LIMIT 0;
+COPY (SELECT ${list} FROM ${relation}$[ WHERE ${where}$]) TO STDOUT$[${?binary} (FORMAT binary)$]
+
+-- The binary format names no types, so a column whose type has been altered would take the bytes for
+-- another value. Arrays compare only if their types are the same; the NULL strips a domain. A type
+-- of the family "other" may have no binary form, or one that holds OIDs.
+--: binary-check = ARRAY[${column}, NULL] = NULL::${type}[]
+--: binary-check.other =
 
 -- Scripts. A count that is not the expected one is cast to an integer that it cannot be.
 

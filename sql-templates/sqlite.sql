@@ -171,10 +171,10 @@ DELETE FROM ${table} WHERE _rowid_ IN (SELECT _rowid_ FROM ${table} WHERE ${wher
 INSERT${or-abort} INTO ${table} (${columns}) VALUES
 ${rows}
 
--- Text in UTF-16 is recoded as it is read, which may lose something, and would on both sides.
 --: load-bound = INSERT${or-abort} INTO ${table} (${columns}) VALUES (${parameters})
 --: parameter = ?
 --: unload = SELECT ${list} FROM ${table}$[ WHERE ${where}$]
+-- Text in UTF-16 is recoded as it is read, which may lose something, and would on both sides.
 --: loadable = $[${!virtual}${!cast-encoding}${!through-odbc}yes$]
 
 -- Scripts. A count that is not the expected one makes a JSON path that is no path.

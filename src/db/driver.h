@@ -10,7 +10,7 @@ typedef gboolean (*RowFunc)(Value *cells, guint count, gpointer data, GError **e
 
 typedef struct {
     const char *sql;
-    gboolean several; /* it may be several statements; only writable sessions are asked */
+    gboolean several; /* it may be several statements; in MySQL, if the session is writable */
     RowFunc on_row;   /* may be NULL */
     gpointer data;
     gboolean is_modest;   /* all its rows fit in memory, should that be quicker */

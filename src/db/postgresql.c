@@ -126,7 +126,8 @@ static gboolean take_result(PGresult *result, const Request *request, GArray *ce
     return deliver_rows(result, request, cells, error);
 }
 
-/* In COPY's binary format these stand around the rows. Callers see only the rows. */
+/* In COPY's binary format these stand around the rows, which are all that callers see. The rest of
+ * the header is zeros: the signature's end, no flags and no extension. */
 static const char binary_header[19] = "PGCOPY\n\xff\r\n";
 static const char binary_trailer[2] = {'\xff', '\xff'};
 

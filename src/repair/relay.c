@@ -7,26 +7,66 @@
 #include <string.h>
 #include <xxhash.h>
 
-/* The time that PostgreSQL takes to set up a binary load grows with the square of its rows, up to
- * 1,000. Short loads therefore pay, unless their round trips cost more. */
+/* PostgreSQL sets up a slot for each row of a binary load, up to 1,000, and each takes longer than
+ * the last. Short loads therefore pay, unless their round trips cost more. */
 enum {
     LOAD_BYTES = 4 << 20,
     SHORT_LOAD_ROWS = 250,
     SHORT_ROUND_TRIP_MICROSECONDS = 150
 };
 
-typedef enum {
-    FORMAT_TEXT,   /* tab-separated lines */
-    FORMAT_BINARY, /* lines in the server's own format, which it writes and reads sooner */
-    FORMAT_BOUND   /* packed rows, which become the parameters of one statement */
+/* How rows travel. Whatever the format, a row that is ready to be loaded is called a line. */
+typedef struct {
+    const char *load; /* a template */
+
+    /* Templates for each column, or NULL. Without `read`, a column is unloaded by its name. */
+    const char *read, *check, *parameter;
+
+    gboolean is_binary;
+
+    /* These take an unloaded row. */
+    void (*append_line)(GString *lines, const Value *cells, guint count);
+    char *(*spell_number)(const Value *cells, guint position);
 } Format;
+
+static void append_cell(GString *lines, const Value *cell, G_GNUC_UNUSED guint count)
+{
+    g_string_append_len(lines, cell->data, (gssize)cell->length);
+}
+
+static char *spell_cell(const Value *cells, guint position)
+{
+    return g_strdup(cells[position].data);
+}
+
+/* A column's plain output may lose something, and would then do so on both sides: hence `read`. */
+static const Format as_text = {
+    .load = "load",
+    .read = "read",
+    .append_line = append_cell,
+    .spell_number = load_spell_text_field,
+};
+static const Format as_binary = {
+    .load = "load",
+    .check = "binary-check",
+    .is_binary = TRUE,
+    .append_line = append_cell,
+    .spell_number = load_spell_binary_integer,
+};
+static const Format as_parameters = {
+    .load = "load-bound",
+    .read = "read",
+    .parameter = "parameter",
+    .append_line = row_pack,
+    .spell_number = spell_cell,
+};
 
 typedef struct {
     const Repair *repair;
     const TablePair *pair;
     Link *link;
     guint64 salt;
-    Format format;
+    const Format *format;
     gboolean has_short_loads;
     Cargo cargo[SIDES];
     GString *lines; /* those that are yet to be loaded */
@@ -63,20 +103,20 @@ static const GArray *sequences_of(const Relay *relay)
     return survey_facts(relay->repair->survey, relay->pair)->sequences;
 }
 
-static Format choose_format(const Relay *relay)
+static const Format *choose_format(const Relay *relay)
 {
     const Dialect *dialect = connection_dialect(&relay->link->side[TARGET]);
     const GArray *sequences = sequences_of(relay);
-    if (dialect_get(dialect, "load-bound"))
-        return FORMAT_BOUND;
+    if (dialect_get(dialect, as_parameters.load))
+        return &as_parameters;
     for (guint i = 0; i < relay->pair->column_count; i++)
         if (is_on_both_sides(&relay->pair->columns[i]) &&
-            !dialect_covers(dialect, "read-binary", relay->pair->columns[i].side[TARGET]))
-            return FORMAT_TEXT;
+            !dialect_covers(dialect, as_binary.check, relay->pair->columns[i].side[TARGET]))
+            return &as_text;
     for (guint i = 0; i < sequences->len; i++)
         if (g_array_index(sequences, Sequence, i).column->family != FAMILY_INTEGER)
-            return FORMAT_TEXT;
-    return FORMAT_BINARY;
+            return &as_text;
+    return &as_binary;
 }
 
 /* Expands a template for each column, or gives their names if it is NULL. */
@@ -100,29 +140,21 @@ static char *list_columns(const Relay *relay, Side side, const char *template)
 static gboolean load_lines(Relay *relay, GError **error)
 {
     Connection *target = &relay->link->side[TARGET];
-    gboolean is_bound = relay->format == FORMAT_BOUND;
+    const Format *format = relay->format;
     if (relay->lines->len == 0)
         return TRUE;
     g_autofree char *names = list_columns(relay, TARGET, NULL);
-    g_autofree char *marks = is_bound ? list_columns(relay, TARGET, "parameter") : NULL;
-    g_autofree char *sql =
-        dialect_expand(connection_dialect(target), is_bound ? "load-bound" : "load",
-                       ABOUT_TABLE(relay->pair->side[TARGET]), "columns", names, "parameters",
-                       marks, "binary", dialect_flag(relay->format == FORMAT_BINARY), NULL);
+    g_autofree char *marks =
+        format->parameter ? list_columns(relay, TARGET, format->parameter) : NULL;
+    g_autofree char *sql = dialect_expand(
+        connection_dialect(target), format->load, ABOUT_TABLE(relay->pair->side[TARGET]), "columns",
+        names, "parameters", marks, "binary", dialect_flag(format->is_binary), NULL);
     Request request = {.sql = sql, .several = TRUE, .lines = relay->lines};
     gboolean loaded = sequences_advance_past(relay->repair, relay->ids, target, error) &&
                       connection_run(target, &request, error);
     g_string_truncate(relay->lines, 0);
     g_array_set_size(relay->ids, 0);
     return loaded;
-}
-
-static char *read_number(const Relay *relay, const Value *cells, guint position)
-{
-    if (relay->format == FORMAT_BOUND)
-        return g_strdup(cells[position].data);
-    return relay->format == FORMAT_BINARY ? load_number_of_binary(cells, position)
-                                          : load_number_of_text(cells, position);
 }
 
 /* A table is poured only if all its sequences may be advanced. */
@@ -133,7 +165,7 @@ static void note_id(Relay *relay, const Sequence *sequence, const Value *cells)
         if (!is_on_both_sides(&pair->columns[i]))
             continue;
         if (pair->columns[i].side[TARGET] == sequence->column) {
-            g_autofree char *id = read_number(relay, cells, position);
+            g_autofree char *id = relay->format->spell_number(cells, position);
             sequence_note_id(sequence, pair, id, relay->ids);
             return;
         }
@@ -146,10 +178,7 @@ static void take_line(Relay *relay, Side side, const Value *cells, guint count)
 {
     GString *lines = relay->lines;
     gsize start = lines->len;
-    if (relay->format == FORMAT_BOUND)
-        row_pack(lines, cells, count);
-    else
-        g_string_append_len(lines, cells->data, (gssize)cells->length);
+    relay->format->append_line(lines, cells, count);
     Cargo *cargo = &relay->cargo[side];
     cargo->rows++;
     cargo->bytes += lines->len - start;
@@ -176,16 +205,18 @@ static gboolean check_line(Value *cells, guint count, gpointer data, G_GNUC_UNUS
     return TRUE;
 }
 
-/* A column's plain output may lose something, and would then do so on both sides. */
 static gboolean unload(Relay *relay, Side side, const Chunk *chunk, RowFunc on_line, GError **error)
 {
     Connection *connection = &relay->link->side[side];
-    gboolean is_binary = relay->format == FORMAT_BINARY;
-    g_autofree char *list = list_columns(relay, side, is_binary ? "read-binary" : "read");
-    g_autofree char *sql = dialect_expand(
-        connection_dialect(connection), "unload", ABOUT_TABLE(relay->pair->side[side]), "list",
-        list, "where", chunk->condition[side], "binary", dialect_flag(is_binary), NULL);
-    return connection_query(connection, sql, on_line, relay, error);
+    const Format *format = relay->format;
+    g_autofree char *list = list_columns(relay, side, format->read);
+    g_autofree char *checks = format->check ? list_columns(relay, side, format->check) : NULL;
+    g_autofree char *sql = dialect_expand(connection_dialect(connection), "unload",
+                                          ABOUT_TABLE(relay->pair->side[side]), "list", list,
+                                          "checks", checks, "where", chunk->condition[side],
+                                          "binary", dialect_flag(format->is_binary), NULL);
+    Request request = {.sql = sql, .several = TRUE, .on_row = on_line, .data = relay};
+    return connection_run(connection, &request, error);
 }
 
 gboolean relay_chunk(const Repair *repair, Link *link, const TablePair *pair, const Chunk *chunk,
@@ -196,8 +227,7 @@ gboolean relay_chunk(const Repair *repair, Link *link, const TablePair *pair, co
     Relay relay = {
         .repair = repair, .pair = pair, .link = link, .salt = salt, .lines = lines, .ids = ids};
     relay.format = choose_format(&relay);
-    relay.has_short_loads =
-        relay.format == FORMAT_BINARY && round_trip < SHORT_ROUND_TRIP_MICROSECONDS;
+    relay.has_short_loads = relay.format->is_binary && round_trip < SHORT_ROUND_TRIP_MICROSECONDS;
     if (!unload(&relay, SOURCE, chunk, pass_line, error) || !load_lines(&relay, error) ||
         !unload(&relay, TARGET, chunk, check_line, error))
         return FALSE;

@@ -94,7 +94,7 @@ void load_render(const Dialect *dialect, const GPtrArray *groups, guint count, G
 }
 
 /* Tabs and newlines within a field are escaped. */
-char *load_number_of_text(const Value *line, guint position)
+char *load_spell_text_field(const Value *line, guint position)
 {
     const char *at = line->data;
     for (guint i = 0; i < position; i++) {
@@ -113,7 +113,7 @@ static gint64 read_signed(const char *bytes, gsize size)
 }
 
 /* After the count of fields, each is its length, which is -1 for NULL, and its bytes. */
-char *load_number_of_binary(const Value *line, guint position)
+char *load_spell_binary_integer(const Value *line, guint position)
 {
     gsize at = sizeof(gint16);
     for (guint i = 0; at + sizeof(gint32) <= line->length; i++) {

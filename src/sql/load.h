@@ -12,7 +12,7 @@ guint load_count_groups(const Dialect *dialect, const GPtrArray *groups);
 void load_render(const Dialect *dialect, const GPtrArray *groups, guint count, GString *sql,
                  GString *lines);
 
-/* These give the text of a number in a line that "unload" has made, as text or with `binary`, in
- * which case it must be an integer. A NULL gives something that is no number. */
-char *load_number_of_text(const Value *line, guint position);
-char *load_number_of_binary(const Value *line, guint position);
+/* These give one field of a line that "unload" has made, without or with the flag `binary`. A NULL
+ * gives something that is no number. */
+char *load_spell_text_field(const Value *line, guint position);
+char *load_spell_binary_integer(const Value *line, guint position);

@@ -2,9 +2,12 @@
 
 import math
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from support.background import wait_until
 from support.bulk import COLUMNS, NUMBERS, ROWS, WRITE, apply_with, fill, plant
 from support.matrix import ORACLE, SAME, SERVERS, cases, on
 from support.proxy import CHUNK_BEGINS, Proxy
@@ -82,12 +85,15 @@ def test_chunk_whose_source_has_moved_is_not_committed(pair):
 
 
 @on("postgresql")
-@pytest.mark.parametrize("statement, status", [
-    ("INSERT INTO t VALUES (-5, 0, 'stray')", 0),
-    ("ALTER TABLE t ALTER v TYPE char(9)", 2),
+@pytest.mark.parametrize("a_type, statement, status", [
+    ("TEXT", "INSERT INTO t VALUES (-5, 0, 'stray')", 0),
+    ("TEXT[]", "ALTER TABLE t ALTER v TYPE char(9)", 2),
 ])
-def test_relayed_chunk_that_the_target_has_not_kept_is_not_committed(pair, statement, status):
+def test_relayed_chunk_that_the_target_has_not_kept_is_not_committed(pair, a_type, statement,
+                                                                     status):
+    """An array makes the rows travel as text, which passes into another type."""
     plant(pair)
+    pair.execute(f"ALTER TABLE t ADD a {a_type}")
     result = apply_with(pair, CHUNK_BEGINS, 1, lambda: pair.target.execute(statement),
                         "--summary", "--jobs", 1).expect(status)
     assert "not those that it was sent" in result.stderr
@@ -108,6 +114,48 @@ def test_binary_rows_are_not_taken_for_a_type_that_came_meanwhile(pair, change):
     assert "going on by a search" in result.stderr
     query = "SELECT id, n::float8, v::text FROM t"
     assert set(pair.target.query(query)) <= set(pair.source.query(query))
+
+
+@on("postgresql")
+@pytest.mark.parametrize("before, after, value", [
+    ("numeric(10,2)", "numeric(12,4)", "1.2345"),
+    ("integer", "numeric", "2.5"),
+    ("integer", "real", "2.5"),
+])
+def test_source_column_that_is_widened_meanwhile_is_not_rounded(pair, before, after, value):
+    pair.create(f"id INTEGER PRIMARY KEY, n {before}, v TEXT")
+    fill(pair.source)
+
+    def meddle():
+        pair.source.execute(f"ALTER TABLE t ALTER n TYPE {after}",
+                            f"UPDATE t SET n = {value} WHERE id = 9000")
+
+    apply_with(pair, CHUNK_BEGINS, 1, meddle, "--summary", "--jobs", 1).expect(2)
+    assert pair.target.query("SELECT n FROM t WHERE id = 9000") == []
+
+
+@on("postgresql")
+@pytest.mark.parametrize("isolation", ["read\\ committed", "serializable"])
+@pytest.mark.parametrize("v_type", ["TEXT", "TEXT[]"])
+def test_source_that_is_rewritten_while_a_chunk_waits_loses_no_row(pair, v_type, isolation):
+    pair.create(f"id INTEGER PRIMARY KEY, n INTEGER, v {v_type}")
+    fill(pair.source, value=f"'{{}}'::{v_type}")
+    waiting = "SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY (pg_blocking_pids(pid))"
+    locked = threading.Event()
+
+    def lock():
+        pair.source.execute("BEGIN", "LOCK t")
+        locked.set()
+
+    source = pair.source.url(options=f"--default_transaction_isolation={isolation}")
+    with ThreadPoolExecutor() as threads:
+        run = threads.submit(apply_with, pair, CHUNK_BEGINS, 2, lock, "--summary", "--jobs", 1,
+                             source=source)
+        wait_until(lambda: run.done() or locked.is_set() and pair.source.query(waiting))
+        pair.source.execute("CREATE TEMPORARY TABLE kept ON COMMIT DROP AS TABLE t", "TRUNCATE t",
+                            "INSERT INTO t TABLE kept", "COMMIT")
+    assert was_poured(run.result().expect(0))
+    pair.assert_equal()
 
 
 @on("sqlite")

@@ -27,7 +27,7 @@ def plant(pair, rows=ROWS, key_type="INTEGER", key="seq"):
         pair.source.query("ANALYZE TABLE t")
 
 
-def apply_with(pair, at, number, meddle, *options):
+def apply_with(pair, at, number, meddle, *options, **endpoints):
     """Call `meddle` before the target gets the `number`th request that matches `at`."""
     seen, lock = [], threading.Lock()
 
@@ -38,6 +38,6 @@ def apply_with(pair, at, number, meddle, *options):
                 return meddle()
 
     with Proxy(pair.target.server, on_request=on_request) as proxy:
-        result = pair.apply("-v", *options, target=proxy.plain_url(pair.target))
+        result = pair.apply("-v", *options, target=proxy.plain_url(pair.target), **endpoints)
     assert len(seen) >= number, str(result)
     return result

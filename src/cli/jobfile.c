@@ -73,8 +73,6 @@ static gboolean fail_for_key(const char *key, GError **error)
     error_set(error, ERROR_USAGE, "unknown key \"%s\"", key);
     error_set_hint(error, "the keys are source, target and the long options of tablemend --help");
     Suggestion suggestion = {.word = key};
-    FOR_EACH_SIDE (side)
-        suggestion_consider(&suggestion, side_name(side));
     for (const Option *option = options; option < options + option_count; option++)
         if (is_allowed_in_file(option))
             suggestion_consider(&suggestion, option->name);
@@ -122,17 +120,6 @@ static const char *read_value(const JobFile *file, const KeyLine *line, gboolean
     return NULL;
 }
 
-static gboolean read_endpoint(JobFile *file, const KeyLine *line, Side side, GError **error)
-{
-    const char **endpoint = &file->arguments->settings.endpoints[side];
-    if (file->current->table)
-        return fail_for_table_section(line->key, error);
-    if (*endpoint)
-        return error_set(error, ERROR_USAGE, "\"%s\" is given twice", line->key);
-    *endpoint = read_value(file, line, TRUE, error);
-    return *endpoint != NULL;
-}
-
 static gboolean read_flag(JobFile *file, const KeyLine *line, const Option *option, GError **error)
 {
     static const char *const yes[] = {"true", "yes", "on", "1", NULL};
@@ -160,7 +147,7 @@ static gboolean read_option(JobFile *file, const KeyLine *line, const Option *op
         return fail_for_table_section(option->name, error);
     if (!option->argument)
         return read_flag(file, line, option, error);
-    const char *value = read_value(file, line, FALSE, error);
+    const char *value = read_value(file, line, option->takes_endpoint, error);
     if (!value || !option_read(option, value, file->current->own, error))
         return FALSE;
     g_ptr_array_add(option_values_of(file->current->values, option), (gpointer)value);
@@ -174,9 +161,6 @@ static gboolean read_line(const KeyLine *line, gpointer data, GError **error)
         return read_heading(file, line, error);
     if (!file->current)
         return error_set(error, ERROR_USAGE, "a heading must come first: [tablemend]");
-    FOR_EACH_SIDE (side)
-        if (g_str_equal(line->key, side_name(side)))
-            return read_endpoint(file, line, side, error);
     for (const Option *option = options; option < options + option_count; option++)
         if (g_strcmp0(option->name, line->key) == 0)
             return read_option(file, line, option, error);

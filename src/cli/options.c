@@ -219,6 +219,16 @@ const Option options[] = {
     {"ask-pass", 0, NULL, "ask for each password that is not given",
      ALL, INTO(read_flag, asks_passwords)},
 
+    HEADING("Several servers and databases"),
+    {"source", 0, "ENDPOINT", "name the source; repeat it for each shard",
+     ALL, INTO(read_item, endpoint_lists[SOURCE]), .takes_endpoint = TRUE},
+    {"target", 0, "ENDPOINT", "name a target; may be repeated",
+     ALL, INTO(read_item, endpoint_lists[TARGET]), .takes_endpoint = TRUE},
+    {"all-replicas", 0, NULL, "take the source's replicas as the targets",
+     ALL, INTO(read_flag, has_all_replicas)},
+    {"all-databases", 0, NULL, "compare every database of the servers",
+     ALL, INTO(read_flag, has_all_databases)},
+
     HEADING("Tables"),
     {"table", 't', "NAME[=TARGET]", "compare only this table; may be repeated",
      ALL, INTO(read_item, choice.tables)},
@@ -437,7 +447,7 @@ gboolean option_read(const Option *option, const char *value, Arguments *argumen
     /* An unset shell variable must not silently remove a filter. */
     if (option->argument && value[strspn(value, " \t\n")] == '\0')
         return error_set(error, ERROR_USAGE, "--%s is given an empty value", option->name);
-    if (option->argument && may_hold_password(value))
+    if (option->argument && !option->takes_endpoint && may_hold_password(value))
         return error_set(error, ERROR_USAGE, "option --%s needs a value, not an endpoint",
                          option->name);
     return option->read(option, value, G_STRUCT_MEMBER_P(arguments, option->field), error);

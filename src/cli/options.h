@@ -21,6 +21,7 @@ struct Option {
     gsize field;       /* an offset into Arguments */
     guint least, most; /* the range of a number */
     gboolean command_line_only;
+    gboolean takes_endpoint; /* its value may hold a password */
 };
 
 typedef struct {

@@ -175,23 +175,48 @@ static gboolean read_job_file(OptionValues *given, Arguments *arguments, GError 
     return text && jobfile_apply(text, given, arguments, error);
 }
 
-/* Two operands replace the job file's endpoints. Otherwise the operands must be exactly the
- * endpoints that the file lacks. */
-static gboolean read_endpoints(char **operands, guint count, Arguments *arguments, GError **error)
+static gboolean is_given(OptionValues *given, const char *name)
 {
-    const char **endpoints = arguments->settings.endpoints;
-    guint known = (endpoints[SOURCE] != NULL) + (endpoints[TARGET] != NULL);
-    if (count != SIDES && count + known != SIDES) {
-        error_set(error, ERROR_USAGE, "%s takes a SOURCE and a TARGET, but was given %u",
-                  command_names[arguments->settings.command], count);
-        return arguments->settings.job_path
-                   ? error_set_hint(error, "the job has %u: give just those that it lacks, or both",
-                                    known)
-                   : point_to_help(error);
+    for (const Option *option = options; option < options + option_count; option++)
+        if (g_strcmp0(option->name, name) == 0)
+            return g_hash_table_contains(given, option);
+    return FALSE;
+}
+
+static gboolean fail_for_operands(const Settings *settings, guint count, guint known,
+                                  GError **error)
+{
+    error_set(error, ERROR_USAGE, "%s takes a SOURCE and a TARGET, but was given %u",
+              command_names[settings->command], count);
+    if (settings->job_path)
+        return error_set_hint(error, "the job has %u: give just those that it lacks, or both",
+                              known);
+    if (count > SIDES)
+        return error_set_hint(error, "name several targets with --target; see tablemend --help");
+    return point_to_help(error);
+}
+
+/* Two operands replace the job file's endpoints, and come before those of --source and --target.
+ * Otherwise the operands must be exactly the endpoints that are lacking. */
+static gboolean read_endpoints(char **operands, guint count, OptionValues *given,
+                               Settings *settings, GError **error)
+{
+    GPtrArray **lists = settings->endpoint_lists;
+    const gboolean is_known[SIDES] = {lists[SOURCE] != NULL,
+                                      lists[TARGET] || settings->has_all_replicas};
+    guint known = (guint)(is_known[SOURCE] + is_known[TARGET]);
+    if (count != SIDES && count + known != SIDES)
+        return fail_for_operands(settings, count, known, error);
+    FOR_EACH_SIDE (side) {
+        if (count == SIDES && !is_given(given, side_name(side)))
+            g_clear_pointer(&lists[side], g_ptr_array_unref);
+        if (!lists[side])
+            lists[side] = g_ptr_array_new_with_free_func(g_free);
+        if (count == SIDES || !is_known[side])
+            g_ptr_array_insert(lists[side], 0, g_strdup(*operands++));
+        settings->endpoints[side] = lists[side]->len > 0 ? lists[side]->pdata[0] : NULL;
     }
-    FOR_EACH_SIDE (side)
-        if (count == SIDES || !endpoints[side])
-            endpoints[side] = *operands++;
+    settings->is_replica |= settings->has_all_replicas;
     return TRUE;
 }
 
@@ -209,5 +234,6 @@ gboolean parse_command_line(int count, char **words, Arguments *arguments, GErro
     return read_command(command, &arguments->settings, error) &&
            check_options_fit_command(given, arguments->settings.command, error) &&
            read_job_file(given, arguments, error) &&
-           read_endpoints((char **)operands->pdata + 1, operands->len - 1, arguments, error);
+           read_endpoints((char **)operands->pdata + 1, operands->len - 1, given,
+                          &arguments->settings, error);
 }

@@ -7,8 +7,8 @@
  * the last @ of a URL, or to the end of the argument after a key in a URL, a Percona DSN or an ODBC
  * string. */
 static const char *const SECRETS[] = {
-    "^\\w+://[^:/]*:\\K.*(?=@)",
-    "((?-i:^p|,p)|[?&;:][\\w .-]*(pwd|pass|secret|token|key)[\\w .-]*)=\\K.*",
+    "^(--\\w+=)?\\w+://[^:/]*:\\K.*(?=@)",
+    "((?-i:^(--\\w+=)?p|,p)|[?&;:][\\w .-]*(pwd|pass|secret|token|key)[\\w .-]*)=\\K.*",
 };
 
 static void overwrite(const char *pattern, const char *original, char *word)

@@ -34,7 +34,9 @@ typedef struct {
 typedef struct {
     Command command;
     const char *job_path;
-    const char *endpoints[SIDES];
+    const char *endpoints[SIDES];     /* the pair that a Session works on */
+    GPtrArray *endpoint_lists[SIDES]; /* all the sources and all the targets; may be NULL */
+    gboolean has_all_databases, has_all_replicas;
     const char *dialect, *templates_directory;
     gboolean asks_passwords;
 
@@ -69,6 +71,12 @@ typedef struct {
     gboolean summary_only;
     int verbosity; /* -1 for --quiet, which writes no report */
 } Settings;
+
+/* Returns how many endpoints the user has given for a side. */
+static inline guint settings_count_endpoints(const Settings *settings, Side side)
+{
+    return settings->endpoint_lists[side] ? settings->endpoint_lists[side]->len : 0;
+}
 
 static inline gboolean settings_alter_schema(const Settings *settings)
 {

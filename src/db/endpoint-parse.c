@@ -2,6 +2,7 @@
 
 #include "db/driver.h"
 #include "db/odbc-endpoint.h"
+#include "db/parquet-files.h"
 #include "util/error.h"
 
 #include <string.h>
@@ -245,14 +246,14 @@ static gboolean read_dsn(Endpoint *endpoint, const char *text, const Endpoint *e
 
 /* Text that looks like a mistyped URL or DSN is not taken for a path, since a path is printed in
  * messages and the text may contain a password. */
-static gboolean read_path(Endpoint *endpoint, const char *path, GError **error)
+static gboolean read_path(Endpoint *endpoint, const char *path, const char *driver, GError **error)
 {
     if (!g_file_test(path, G_FILE_TEST_EXISTS) &&
         (!*path || strpbrk(path, "@=") || strstr(path, "://"))) {
         error_set(error, ERROR_USAGE, "it is neither a URL, a DSN nor an existing file");
         return error_set_hint(error, "a URL begins with postgresql://, mysql:// or mariadb://");
     }
-    choose_driver(endpoint, "sqlite");
+    choose_driver(endpoint, driver);
     endpoint->address = g_strdup(path);
     endpoint->label = g_strdup(path);
     return TRUE;
@@ -263,13 +264,23 @@ static gboolean matches(const char *pattern, const char *text)
     return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
 }
 
+/* A file's name decides what it is. Opening it here would drop the locks that another session of
+ * this process holds on it. */
+static gboolean read_bare_path(Endpoint *endpoint, const char *path, GError **error)
+{
+    endpoint->is_read_only = parquet_is_file_name(path) || parquet_is_in_folder(path);
+    gboolean needs_duckdb = endpoint->is_read_only || matches("(?i)\\.(duckdb|ddb)$", path);
+    return read_path(endpoint, path, needs_duckdb ? "duckdb" : "sqlite", error);
+}
+
 Endpoint *endpoint_parse(const char *text, const Endpoint *earlier, GError **error)
 {
     g_autoptr(Endpoint) endpoint = endpoint_new();
     gboolean parsed = FALSE;
-    if (g_str_has_prefix(text, "sqlite:")) {
-        const char *path = text + strlen("sqlite:");
-        parsed = read_path(endpoint, path + (g_str_has_prefix(path, "//") ? 2 : 0), error);
+    if (matches("^(sqlite|duckdb):", text)) {
+        const char *path = strchr(text, ':') + 1;
+        parsed = read_path(endpoint, path + (g_str_has_prefix(path, "//") ? 2 : 0),
+                           g_str_has_prefix(text, "sqlite:") ? "sqlite" : "duckdb", error);
     } else if (matches("^(?i:odbc):", text)) {
         choose_driver(endpoint, "odbc");
         parsed = odbc_endpoint_read(endpoint, text + strlen("odbc:"), error);
@@ -278,7 +289,7 @@ Endpoint *endpoint_parse(const char *text, const Endpoint *earlier, GError **err
     } else if (matches("^([^,=/]+,)?[A-Za-z]=", text) && !g_file_test(text, G_FILE_TEST_EXISTS)) {
         parsed = read_dsn(endpoint, text, earlier, error);
     } else {
-        parsed = read_path(endpoint, text, error);
+        parsed = read_bare_path(endpoint, text, error);
     }
     return parsed ? g_steal_pointer(&endpoint) : NULL;
 }

@@ -18,9 +18,15 @@ void endpoint_set(Endpoint *endpoint, const char *setting, const char *value)
         g_hash_table_insert(endpoint->settings, g_strdup(setting), g_strdup(value));
 }
 
+gboolean endpoint_is_local(const Endpoint *endpoint)
+{
+    return endpoint->is_read_only || g_str_equal(endpoint->driver_name, "sqlite") ||
+           g_str_equal(endpoint->driver_name, "duckdb");
+}
+
 gboolean endpoint_lacks_password(const Endpoint *endpoint)
 {
-    return !g_str_equal(endpoint->driver_name, "sqlite") && !endpoint_get(endpoint, "password") &&
+    return !endpoint_is_local(endpoint) && !endpoint_get(endpoint, "password") &&
            !endpoint_get(endpoint, "token") &&
            !(endpoint->address &&
              g_regex_match_simple("^[a-z]+://[^/?@]*:[^/?]*@|(?i)(^|[?&;])(password|pwd)=",

@@ -17,6 +17,8 @@ typedef struct {
     GHashTable *settings;
     gboolean is_dsn;
     gboolean may_be_missing; /* a missing file reads as empty, and a writer creates it */
+    gboolean is_read_only;   /* files that tablemend reads but never writes */
+    gboolean is_written;     /* the run may open a writable session later */
 } Endpoint;
 
 Endpoint *endpoint_new(void);
@@ -35,6 +37,9 @@ void endpoint_set(Endpoint *endpoint, const char *setting, const char *value);
 
 /* Returns NULL if the setting was not given. */
 const char *endpoint_get(const Endpoint *endpoint, const char *setting);
+
+/* Whether the address is the path of a file or folder. */
+gboolean endpoint_is_local(const Endpoint *endpoint);
 
 static inline gboolean endpoint_is_odbc(const Endpoint *endpoint)
 {

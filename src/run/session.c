@@ -5,6 +5,27 @@
 #include "model/progress.h"
 #include "sql/template-loader.h"
 #include "util/error.h"
+#include "util/file.h"
+
+/* Tells the endpoints what the run will do to them, and refuses to repair one that is only read. */
+static gboolean note_writes(const Settings *settings, Endpoint *const endpoints[SIDES],
+                            GError **error)
+{
+    gboolean repairs = settings->command == COMMAND_PLAN || settings->command == COMMAND_APPLY;
+    gboolean is_one_file = file_is_same(endpoints[SOURCE]->address, endpoints[TARGET]->address);
+    FOR_EACH_SIDE (side) {
+        Endpoint *endpoint = endpoints[side];
+        gboolean is_repaired = repairs && (side == TARGET || settings->is_two_way);
+        endpoint->is_written = settings->command == COMMAND_APPLY && (is_repaired || is_one_file);
+        if (is_repaired && endpoint->is_read_only) {
+            error_set(error, ERROR_USAGE, "cannot repair the %s, %s: such files are only read",
+                      side_name(side), endpoint->label);
+            return error_set_hint(error, "compare with diff, or make the file the source of a "
+                                         "one-way repair");
+        }
+    }
+    return TRUE;
+}
 
 static gboolean read_endpoints(Session *session, GError **error)
 {
@@ -20,7 +41,7 @@ static gboolean read_endpoints(Session *session, GError **error)
                                           .stall_seconds = settings->stall_seconds};
     }
     session->endpoints[TARGET]->may_be_missing = settings_alter_schema(settings);
-    return TRUE;
+    return note_writes(settings, session->endpoints, error);
 }
 
 static void set_odbc_default(Endpoint *endpoint, const char *setting, const char *value)

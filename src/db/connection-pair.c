@@ -1,5 +1,6 @@
 #include "db/connection-pair.h"
 
+#include "db/shards.h"
 #include "util/error.h"
 
 ConnectionPair *connection_pair_new(Server servers[SIDES])
@@ -62,13 +63,40 @@ gboolean connection_pair_both(ConnectionPair *connections, SideFunc work, gpoint
 static gboolean open_side(Connection *connection, G_GNUC_UNUSED Side side,
                           G_GNUC_UNUSED gpointer data, GError **error)
 {
-    return connection_open(connection, error);
+    return shards_open(connection, error);
 }
 
 gboolean connection_pair_open(ConnectionPair *connections, GError **error)
 {
-    FOR_EACH_SIDE (side)
-        connection_throttle(&connections->side[side]);
-    return (connections->side[SOURCE].session && connections->side[TARGET].session) ||
-           connection_pair_both(connections, open_side, NULL, error);
+    gboolean is_open = TRUE;
+    FOR_EACH_SIDE (side) {
+        for (guint i = 0; i < shards_count_sources(connections->side[side].server); i++) {
+            const Connection *connection = shards_connection(&connections->side[side], i);
+            connection_throttle(connection);
+            is_open &= connection->session != NULL;
+        }
+    }
+    return is_open || connection_pair_both(connections, open_side, NULL, error);
+}
+
+static void exchange(Connection *a, Connection *b)
+{
+    Connection first = *a;
+    *a = *b;
+    *b = first;
+}
+
+gboolean connection_pair_for_each_source(ConnectionPair *connections, SourceFunc work,
+                                         gpointer data, GError **error)
+{
+    Connection *first = &connections->side[SOURCE];
+    guint count = shards_count_sources(first->server);
+    gboolean succeeded = TRUE;
+    for (guint i = 0; succeeded && i < count; i++) {
+        Connection *own = shards_connection(first, i);
+        exchange(first, own);
+        succeeded = work(connections, i, data, error);
+        exchange(first, own);
+    }
+    return succeeded;
 }

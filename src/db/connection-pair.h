@@ -24,3 +24,10 @@ void connection_pair_close(ConnectionPair *connections);
 typedef gboolean (*SideFunc)(Connection *connection, Side side, gpointer data, GError **error);
 gboolean connection_pair_both(ConnectionPair *connections, SideFunc work, gpointer data,
                               GError **error);
+
+/* Calls `work` for one source after another, with that source's connection in the pair. `work` must
+ * not close the pair, nor read a table that has shards. */
+typedef gboolean (*SourceFunc)(ConnectionPair *connections, guint source, gpointer data,
+                               GError **error);
+gboolean connection_pair_for_each_source(ConnectionPair *connections, SourceFunc work,
+                                         gpointer data, GError **error);

@@ -10,7 +10,7 @@ typedef struct Watchdog Watchdog;
 
 /* The caller sets `server`, `writable` and `manual_throttle`, and zeroes the rest. Only one thread
  * may use a connection at a time. */
-typedef struct {
+typedef struct Connection {
     Server *server;
     gboolean writable;
 
@@ -33,6 +33,8 @@ typedef struct {
     gint64 latency;         /* the duration of the quickest request so far */
     gint64 busy;            /* how much longer than that the latest request took */
     gint64 next_request_at; /* the monotonic time until which --throttle allows no request */
+
+    struct Connection *next_source; /* to the server's `next_source`; see db/shards.h */
 } Connection;
 
 typedef gboolean (*SendFunc)(Connection *connection, const Request *request, GError **error);

@@ -76,12 +76,29 @@ static gboolean send_unwatched(Connection *connection, const Request *request, G
     return succeeded;
 }
 
+/* Leaves the connections to other sources alone, as other threads may be using them. */
+static void close_session(Connection *connection)
+{
+    gboolean is_own =
+        connection->session && !(connection->snapshot && connection->snapshot->is_shared);
+    if (is_own && connection->watchdog)
+        watchdog_close(connection->watchdog);
+    else if (is_own)
+        connection->server->endpoint->driver->close(connection->session);
+    connection->watchdog = NULL;
+    connection->instance = NULL;
+    connection->is_replaceable = FALSE;
+    connection->session = NULL;
+    connection->snapshot = NULL;
+    connection->is_in_transaction = FALSE;
+}
+
 /* Closes a connection that counts as lost. Opening it again fails if it reaches another server. */
 static void drop_connection(Connection *connection)
 {
     if (connection->instance)
         connection->lost_instance = connection->instance;
-    connection_close(connection);
+    close_session(connection);
 }
 
 static gboolean run_once(Connection *connection, const Request *request, GError **error)
@@ -421,23 +438,15 @@ gboolean connection_open(Connection *connection, GError **error)
         connection->is_replaceable = connection->instance && !connection->writable;
         return TRUE;
     }
-    connection_close(connection);
+    close_session(connection);
     return error_prefix(error, "cannot open the %s, %s", server_name(server),
                         server->endpoint->label);
 }
 
 void connection_close(Connection *connection)
 {
-    gboolean is_own =
-        connection->session && !(connection->snapshot && connection->snapshot->is_shared);
-    if (is_own && connection->watchdog)
-        watchdog_close(connection->watchdog);
-    else if (is_own)
-        connection->server->endpoint->driver->close(connection->session);
-    connection->watchdog = NULL;
-    connection->instance = NULL;
-    connection->is_replaceable = FALSE;
-    connection->session = NULL;
-    connection->snapshot = NULL;
-    connection->is_in_transaction = FALSE;
+    close_session(connection);
+    if (connection->next_source)
+        connection_close(connection->next_source);
+    g_clear_pointer(&connection->next_source, g_free);
 }

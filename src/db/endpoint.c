@@ -48,6 +48,7 @@ static void endpoint_clear(gpointer data)
     Endpoint *endpoint = data;
     g_free(endpoint->label);
     g_free(endpoint->address);
+    g_clear_pointer(&endpoint->next_source, endpoint_free);
     g_hash_table_unref(endpoint->settings);
 }
 

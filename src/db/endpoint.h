@@ -6,7 +6,7 @@
 
 typedef struct Driver Driver;
 
-typedef struct {
+typedef struct Endpoint {
     const Driver *driver;
     const char *driver_name;
     char *label;   /* for messages and scripts; never contains the password */
@@ -19,6 +19,8 @@ typedef struct {
     gboolean may_be_missing; /* a missing file reads as empty, and a writer creates it */
     gboolean is_read_only;   /* files that tablemend reads but never writes */
     gboolean is_written;     /* the run may open a writable session later */
+
+    struct Endpoint *next_source; /* the next --source, which this one owns; or NULL */
 } Endpoint;
 
 Endpoint *endpoint_new(void);

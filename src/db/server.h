@@ -22,7 +22,7 @@ typedef struct {
 } Pacer;
 
 /* The first connection to a server loads its dialect, so no other may be opened at that time. */
-typedef struct {
+typedef struct Server {
     Side side;
     gboolean is_swapped; /* source and target are swapped, for one pass of a two-way run */
     const Endpoint *endpoint;
@@ -33,6 +33,8 @@ typedef struct {
 
     guint stall_seconds;    /* --stall-timeout */
     gint unreachable_until; /* atomic; in seconds of the monotonic clock */
+
+    struct Server *next_source; /* the next server that has shards, or NULL */
 } Server;
 
 /* Returns "source" or "target" as the user means them, even while the sides are swapped. */

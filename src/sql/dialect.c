@@ -183,6 +183,9 @@ static char quote_for(const Scope *scope, const char *variable, const char *noun
 static const char *table_variable(const Scope *scope, const char *name)
 {
     const Table *table = scope->subject.table;
+    /* No server has this table, so a query fails if it would read only the first shard. */
+    if (table->shards && (g_str_equal(name, "relation") || quote_for(scope, name, "table")))
+        return "tablemend_cannot_ask_this_of_shards";
     if (table->subquery && g_str_equal(name, "relation"))
         return table->subquery;
     char quote = quote_for(scope, name, "table");
@@ -252,8 +255,8 @@ static void fail_to_expand(const Dialect *dialect, const char *name, gboolean ex
     g_error("%s", error->message);
 }
 
-static void expand(const Dialect *dialect, GString *out, const char *name, Subject subject,
-                   va_list arguments)
+void dialect_append_list(const Dialect *dialect, GString *out, const char *name, Subject subject,
+                         va_list arguments)
 {
     g_autoptr(GString) scratch = g_string_new(NULL);
     Scope scope = {.dialect = dialect, .subject = subject, .scratch = scratch};
@@ -271,7 +274,7 @@ void dialect_append(const Dialect *dialect, GString *out, const char *name, Subj
 {
     va_list arguments;
     va_start(arguments, subject);
-    expand(dialect, out, name, subject, arguments);
+    dialect_append_list(dialect, out, name, subject, arguments);
     va_end(arguments);
 }
 
@@ -280,7 +283,7 @@ char *dialect_expand(const Dialect *dialect, const char *name, Subject subject, 
     GString *out = g_string_new(NULL);
     va_list arguments;
     va_start(arguments, subject);
-    expand(dialect, out, name, subject, arguments);
+    dialect_append_list(dialect, out, name, subject, arguments);
     va_end(arguments);
     return g_string_free(out, FALSE);
 }

@@ -55,6 +55,8 @@ void dialect_append(const Dialect *dialect, GString *out, const char *name, Subj
     G_GNUC_NULL_TERMINATED;
 char *dialect_expand(const Dialect *dialect, const char *name, Subject subject, ...)
     G_GNUC_NULL_TERMINATED;
+void dialect_append_list(const Dialect *dialect, GString *out, const char *name, Subject subject,
+                         va_list arguments);
 
 /* These put an identifier in the dialect's quotes. */
 void dialect_append_name(const Dialect *dialect, GString *out, const char *identifier);

@@ -108,7 +108,17 @@ typedef struct {
     /* A subquery that is read instead of the table while its DDL is only planned, or NULL. */
     char *subquery;
     gboolean is_new; /* the server has no such table yet */
+
+    /* The Shards that hold the table's rows, of which it is itself the first; or NULL. Only a
+     * source has them, and it is then read through db/shards.h. */
+    const GPtrArray *shards;
 } Table;
+
+typedef struct {
+    Table *table;
+    guint source; /* the position of its server among the sources */
+    char *name;   /* for messages; it is quoted, and names the server if there are several */
+} Shard;
 
 Column *column_new(const char *name, const char *type, const char *variant, const char *words);
 void column_free(gpointer data);

@@ -1,0 +1,217 @@
+#include "db/shards.h"
+
+#include "db/workers.h"
+#include "util/error.h"
+
+/* The connections */
+
+guint shards_count_sources(const Server *server)
+{
+    guint count = 0;
+    for (; server; server = server->next_source)
+        count++;
+    return count;
+}
+
+Connection *shards_connection(Connection *source, guint number)
+{
+    for (; number > 0; number--) {
+        if (!source->next_source) {
+            source->next_source = g_new(Connection, 1);
+            *source->next_source = (Connection){.server = source->server->next_source};
+        }
+        source->next_source->manual_throttle = source->manual_throttle;
+        source = source->next_source;
+    }
+    return source;
+}
+
+/* Working on all sources at once */
+
+typedef struct {
+    const Table *table;
+    ShardFunc work;
+    gpointer data;
+    GMutex lock;
+} Task;
+
+/* One source's part of a task. */
+typedef struct {
+    Task *task;
+    Connection *connection;
+    guint source;
+    GError *error;
+} Part;
+
+/* Calls `work` with a Part for each source, and returns the first source's error. */
+static gboolean run_parts(Connection *source, WorkFunc work, Task *task, GError **error)
+{
+    guint count = shards_count_sources(source->server);
+    g_autofree Part *parts = g_new(Part, count);
+    for (guint i = 0; i < count; i++)
+        parts[i] = (Part){task, shards_connection(source, i), i, NULL};
+
+    GPtrArray *workers = g_ptr_array_new_with_free_func((GDestroyNotify)worker_join);
+    for (guint i = 1; i < count; i++)
+        g_ptr_array_add(workers, worker_start(work, &parts[i]));
+    work(&parts[0]);
+    g_ptr_array_unref(workers);
+
+    gboolean succeeded = TRUE;
+    for (guint i = 0; i < count; i++) {
+        if (parts[i].error && succeeded)
+            succeeded = error_move(error, &parts[i].error);
+        g_clear_error(&parts[i].error);
+    }
+    return succeeded;
+}
+
+static void open_part(gpointer data)
+{
+    Part *part = data;
+    connection_open(part->connection, &part->error);
+}
+
+gboolean shards_open(Connection *source, GError **error)
+{
+    return source->server->next_source ? run_parts(source, open_part, NULL, error)
+                                       : connection_open(source, error);
+}
+
+/* Working on the shards */
+
+static guint count_shards(const Table *table)
+{
+    return table->shards ? table->shards->len : 1;
+}
+
+static guint source_of(const Table *table, guint number)
+{
+    return table->shards ? ((const Shard *)table->shards->pdata[number])->source : 0;
+}
+
+/* The first shard's Table also stands for the whole, so a copy without the shards is returned. */
+static Table table_of(const Table *table, guint number)
+{
+    Table own = table->shards ? *((const Shard *)table->shards->pdata[number])->table : *table;
+    own.shards = NULL;
+    return own;
+}
+
+static gboolean call_shard(Task *task, Connection *connection, guint number, GError **error)
+{
+    const Table *table = task->table;
+    if (!table->shards)
+        return task->work(&(ShardCall){connection, table, 0, 0, &task->lock}, task->data, error);
+    const Shard *shard = table->shards->pdata[number];
+    Table own = table_of(table, number);
+    return task->work(&(ShardCall){connection, &own, number, shard->source, &task->lock},
+                      task->data, error) ||
+           error_prefix(error, "shard %s", shard->name);
+}
+
+static void work_on_part(gpointer data)
+{
+    Part *part = data;
+    const Table *table = part->task->table;
+    for (guint i = 0; i < count_shards(table); i++)
+        if (source_of(table, i) == part->source &&
+            !call_shard(part->task, part->connection, i, &part->error))
+            return;
+}
+
+gboolean shards_run_in_turn(Connection *connection, const Table *table, ShardFunc work,
+                            gpointer data, GError **error)
+{
+    Task task = {.table = table, .work = work, .data = data};
+    gboolean succeeded = TRUE;
+    for (guint i = 0; succeeded && i < count_shards(table); i++)
+        succeeded = call_shard(&task, shards_connection(connection, source_of(table, i)), i, error);
+    g_mutex_clear(&task.lock);
+    return succeeded;
+}
+
+gboolean shards_run(Connection *connection, const Table *table, ShardFunc work, gpointer data,
+                    GError **error)
+{
+    if (!table->shards)
+        return shards_run_in_turn(connection, table, work, data, error);
+    Task task = {.table = table, .work = work, .data = data};
+    gboolean succeeded = run_parts(connection, work_on_part, &task, error);
+    g_mutex_clear(&task.lock);
+    return succeeded;
+}
+
+/* Queries with small results */
+
+typedef struct {
+    GPtrArray *statements; /* one for each shard */
+    GPtrArray *rows;
+} Query;
+
+static gboolean query_shard(const ShardCall *call, gpointer data, GError **error)
+{
+    const Query *query = data;
+    GPtrArray *rows =
+        connection_query_rows(call->connection, query->statements->pdata[call->number], error);
+    if (!rows)
+        return FALSE;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(call->lock);
+    g_ptr_array_extend_and_steal(query->rows, rows);
+    return TRUE;
+}
+
+static GPtrArray *query_all(Connection *connection, const char *template, Subject subject,
+                            va_list arguments, GError **error)
+{
+    g_autoptr(GPtrArray) statements = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < count_shards(subject.table); i++) {
+        const Connection *own = shards_connection(connection, source_of(subject.table, i));
+        Table table = table_of(subject.table, i);
+        GString *sql = g_string_new(NULL);
+        va_list copy;
+        va_copy(copy, arguments);
+        dialect_append_list(connection_dialect(own), sql, template,
+                            (Subject){&table, subject.column}, copy);
+        va_end(copy);
+        g_ptr_array_add(statements, g_string_free(sql, FALSE));
+    }
+    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(row_free);
+    return shards_run(connection, subject.table, query_shard, &(Query){statements, rows}, error)
+               ? g_steal_pointer(&rows)
+               : NULL;
+}
+
+GPtrArray *shards_query_rows(Connection *connection, GError **error, const char *template,
+                             Subject subject, ...)
+{
+    va_list arguments;
+    va_start(arguments, subject);
+    GPtrArray *rows = query_all(connection, template, subject, arguments, error);
+    va_end(arguments);
+    return rows;
+}
+
+gboolean shards_query_row(Connection *connection, Row **row, GError **error, const char *template,
+                          Subject subject, ...)
+{
+    va_list arguments;
+    va_start(arguments, subject);
+    g_autoptr(GPtrArray) rows = query_all(connection, template, subject, arguments, error);
+    va_end(arguments);
+    *row = rows && rows->len > 0 ? g_ptr_array_steal_index(rows, 0) : NULL;
+    return rows != NULL;
+}
+
+gboolean shards_query_count(Connection *connection, guint64 *count, GError **error,
+                            const char *template, Subject subject, ...)
+{
+    va_list arguments;
+    va_start(arguments, subject);
+    g_autoptr(GPtrArray) rows = query_all(connection, template, subject, arguments, error);
+    va_end(arguments);
+    *count = 0;
+    for (guint i = 0; rows && i < rows->len; i++)
+        *count += g_ascii_strtoull(((const Row *)rows->pdata[i])->cells[0].data, NULL, 10);
+    return rows != NULL;
+}

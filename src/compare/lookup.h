@@ -1,6 +1,6 @@
 /* Fetches one side's rows by key, in as few queries as the server allows. --source-where and
- * --target-where apply, but --where does not: a row that fails it on one side still exists
- * there. */
+ * --target-where apply, but by default --where does not: a row that fails it on one side
+ * still exists there. */
 #pragma once
 
 #include "db/connection.h"
@@ -15,6 +15,7 @@ typedef struct {
     guint count;
     gboolean locking;       /* keep the rows from changing until the transaction ends */
     gboolean is_unfiltered; /* also find the rows that do not pass the side's filter */
+    gboolean applies_where; /* find only the rows that pass --where too */
     LookupFunc on_row;
     gpointer data;
 

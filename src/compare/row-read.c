@@ -106,6 +106,7 @@ static gboolean read_table(Reader *reader, const TablePair *pair, Connection *co
                      .locking = reader->query.locking,
                      .is_unfiltered =
                          reader->query.may_leave_filter && table_pair_has_enforced_key(pair),
+                     .applies_where = reader->query.applies_where,
                      .fits_in_memory = reader->query.fits_in_memory,
                      .template = reader->query.template};
     return lookup_run(&lookup, connection, error);

@@ -28,7 +28,7 @@ char *connection_locate(const Connection *connection)
 void connection_throttle(const Connection *connection)
 {
     for (gint64 left = 0; (left = connection->next_request_at - g_get_monotonic_time()) > 0 &&
-                          interrupt_check(NULL);)
+                          interrupt_check_for(connection->server, NULL);)
         g_usleep((gulong)MIN(left, POLL_MICROSECONDS));
 }
 
@@ -56,7 +56,8 @@ static gboolean send_watched(Connection *connection, const Request *request, GEr
 {
     g_autoptr(GError) failure = NULL;
     Stall stall = STALL_NONE;
-    if (!interrupt_check(error) || !server_check_reachable(connection->server, error))
+    if (!interrupt_check_for(connection->server, error) ||
+        !server_check_reachable(connection->server, error))
         return FALSE;
     if (watchdog_run(connection, send_request, request, &stall, &failure))
         return TRUE;
@@ -71,7 +72,8 @@ static gboolean send_watched(Connection *connection, const Request *request, GEr
 static gboolean send_unwatched(Connection *connection, const Request *request, GError **error)
 {
     interrupt_watch(connection);
-    gboolean succeeded = interrupt_check(error) && send_request(connection, request, error);
+    gboolean succeeded =
+        interrupt_check_for(connection->server, error) && send_request(connection, request, error);
     interrupt_unwatch(connection);
     return succeeded;
 }
@@ -122,7 +124,7 @@ static gboolean run_once(Connection *connection, const Request *request, GError 
 static gboolean reopen(Connection *connection, guint tries, GError **error)
 {
     guint pauses = (tries - 1) * (tries - 1);
-    for (guint i = 0; i < pauses && interrupt_check(NULL); i++)
+    for (guint i = 0; i < pauses && interrupt_check_for(connection->server, NULL); i++)
         g_usleep(BACKOFF_MICROSECONDS);
     drop_connection(connection);
     return connection_open(connection, error);
@@ -215,7 +217,8 @@ gboolean connection_run(Connection *connection, const Request *request, GError *
      * fail here. A statement without rows, such as COMMIT, really has succeeded. */
     if (succeeded && !request->on_row)
         return TRUE;
-    return interrupt_check(error) && (succeeded || error_move(error, &failure));
+    return interrupt_check_for(connection->server, error) &&
+           (succeeded || error_move(error, &failure));
 }
 
 gboolean connection_query(Connection *connection, const char *sql, RowFunc on_row, gpointer data,
@@ -422,7 +425,7 @@ gboolean connection_open(Connection *connection, GError **error)
     Server *server = connection->server;
     if (connection->session)
         return TRUE;
-    if (!interrupt_check(error))
+    if (!interrupt_check_for(connection->server, error))
         return FALSE;
     connection->latency = G_MAXINT64;
     Snapshot *snapshot = connection->writable ? NULL : server->snapshot;

@@ -11,6 +11,11 @@ void interrupt_raise(void);
 /* Fails once interrupt_raise() has been called. Long work that sends no query must poll this. */
 gboolean interrupt_check(GError **error);
 
+/* These do the same for only the connections of one Server, which is of no use afterwards. The
+ * check also fails after interrupt_raise(). */
+void interrupt_raise_for(Server *server);
+gboolean interrupt_check_for(const Server *server, GError **error);
+
 /* Between these two calls, interrupt_raise() cancels the connection's query. */
 void interrupt_watch(Connection *connection);
 void interrupt_unwatch(Connection *connection);

@@ -32,6 +32,7 @@ typedef struct Server {
     const Pacer *pacer; /* may be NULL */
 
     guint stall_seconds;    /* --stall-timeout */
+    gint is_cancelled;      /* atomic; see interrupt_raise_for() */
     gint unreachable_until; /* atomic; in seconds of the monotonic clock */
 
     struct Server *next_source; /* the next server that has shards, or NULL */

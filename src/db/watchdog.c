@@ -36,6 +36,7 @@ typedef struct {
 
 struct Watchdog {
     Endpoint *endpoint;
+    const Server *server; /* valid only while a request runs */
     gboolean writable;
     guint64 timeout; /* in ticks */
     gpointer session;
@@ -355,7 +356,7 @@ static gpointer run_timer(gpointer data)
     for (; !watchdog->is_closed && !watchdog->is_shut; wait_a_tick(watchdog)) {
         watchdog->ticks++;
         if (watchdog->is_busy)
-            (interrupt_check(NULL) ? watch_request : stop_request)(watchdog);
+            (interrupt_check_for(watchdog->server, NULL) ? watch_request : stop_request)(watchdog);
         else if (watchdog->writable && watchdog->ticks >= watchdog->timeout / CHECKS_PER_TIMEOUT)
             start_helper(watchdog, &watchdog->pinger, ping);
     }
@@ -378,13 +379,14 @@ Watchdog *watchdog_open(const Server *server, gboolean writable, GError **error)
 {
     g_autoptr(Watchdog) watchdog = g_atomic_rc_box_new0(Watchdog);
     watchdog->endpoint = endpoint_share(server->endpoint);
+    watchdog->server = server;
     watchdog->writable = writable;
     watchdog->timeout = (guint64)server->stall_seconds * TICKS_PER_SECOND;
     watchdog->socket = watchdog->check_socket = -1;
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watchdog->lock);
     start_helper(watchdog, &watchdog->opener, open_session);
-    while (watchdog->opener.is_running && interrupt_check(error) &&
+    while (watchdog->opener.is_running && interrupt_check_for(server, error) &&
            server_check_reachable(server, error))
         wait_a_tick(watchdog);
     release_helper(&watchdog->opener);

@@ -43,6 +43,7 @@ typedef struct {
     DiffCounts counts;    /* the differences in the spool, and those that are left out */
     DiffCounts last_scan; /* what the latest scan of the whole table counted */
     Resumption resumption;
+    gboolean has_estimated_rows; /* a watch has derived `counts.rows` from a scan and a log */
     Row *key_range[2]; /* the source's first and last key, if the report needs them; or NULL */
 } CompareResult;
 

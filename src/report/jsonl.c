@@ -88,15 +88,20 @@ typedef struct {
     GString *out;
 } RowWriter;
 
-static void jsonl_change(const Change *change, gpointer data)
+static json_t *json_of_key(const Change *change)
 {
-    const RowWriter *writer = data;
     const TablePair *pair = change->pair;
     json_t *key = json_object();
-    for (guint i = 0; !pair->keyless && i < pair->key_count; i++)
+    for (guint i = 0; i < pair->key_count; i++)
         set_column(key, &pair->columns[i],
                    json_of_value(&change->row[change_side(change)]->cells[i]));
+    return key;
+}
 
+static json_t *json_of_change(const Change *change, const TableResult *result)
+{
+    const TablePair *pair = change->pair;
+    json_t *key = pair->keyless ? json_object() : json_of_key(change);
     json_t *columns = json_object();
     for (guint i = 0; i < pair->column_count; i++) {
         guint position = pair->layout[i];
@@ -120,8 +125,14 @@ static void jsonl_change(const Change *change, gpointer data)
         json_object_set_new(line, "written", json_false());
     if (change->note)
         json_object_set_new(line, "reason", json_of_text(change->note));
-    set_target_table(line, writer->result);
-    append_line(line, writer->out);
+    set_target_table(line, result);
+    return line;
+}
+
+static void jsonl_change(const Change *change, gpointer data)
+{
+    const RowWriter *writer = data;
+    append_line(json_of_change(change, writer->result), writer->out);
 }
 
 static void set_changes(json_t *object, const guint64 changes[CHANGE_KINDS])
@@ -182,6 +193,8 @@ static void jsonl_table(const TableResult *result, GString *out)
     set_count(line, "target_rows", counts->rows[TARGET]);
     set_changes(line, counts->changes);
     set_target_table(line, result);
+    if (result->compare.has_estimated_rows)
+        json_object_set_new(line, "rows_estimated", json_true());
     set_rows_after(line, result);
     if (counts->is_two_way)
         set_two_way_counts(line, counts);
@@ -248,5 +261,51 @@ static void write_jsonl_error(const GError *error, G_GNUC_UNUSED gboolean has_re
     append_line(line, out);
 }
 
-const ReportFormat report_jsonl = {
-    .write = write_jsonl, .write_error = write_jsonl_error, .needs = NEED_ROW_LIST};
+/* The lines of watch */
+
+static json_t *set_time(json_t *line, const char *name, gint64 seconds)
+{
+    g_autoptr(GDateTime) moment = g_date_time_new_from_unix_utc(seconds);
+    g_autofree char *text = g_date_time_format_iso8601(moment);
+    json_object_set_new(line, name, json_string(text));
+    return line;
+}
+
+static void jsonl_confirmed(const Change *change, const TableResult *result, gint64 now,
+                            G_GNUC_UNUSED const Terminal *terminal, GString *out)
+{
+    append_line(set_time(json_of_change(change, result), "time", now), out);
+}
+
+static void jsonl_healed(const Change *change, const TableResult *result, gint64 now,
+                         G_GNUC_UNUSED const Terminal *terminal, GString *out)
+{
+    json_t *line = json_pack("{ss so so}", "type", "healed", "table", json_of_text(result->name),
+                             "key", json_of_key(change));
+    set_target_table(line, result);
+    append_line(set_time(line, "time", now), out);
+}
+
+static void jsonl_status(const LiveStatus *status, gint64 now,
+                         G_GNUC_UNUSED const Terminal *terminal, GString *out)
+{
+    json_t *line = json_pack("{ss ss}", "type", "status", "verdict", verdict_name(status->verdict));
+    set_count(line, "tables", status->tables);
+    set_count(line, "equal_tables", status->equal_tables);
+    set_count(line, "differing", status->differing);
+    set_count(line, "unsettled", status->unsettled);
+    set_count(line, "pending", status->pending);
+    set_message(line, "reason", status->reason);
+    if (status->as_of)
+        set_time(line, "as_of", status->as_of);
+    if (status->is_final)
+        json_object_set_new(line, "final", json_true());
+    append_line(set_time(line, "time", now), out);
+}
+
+static const LiveFormat live_jsonl = {jsonl_confirmed, jsonl_healed, jsonl_status};
+
+const ReportFormat report_jsonl = {.live = &live_jsonl,
+                                   .write = write_jsonl,
+                                   .write_error = write_jsonl_error,
+                                   .needs = NEED_ROW_LIST};

@@ -4,6 +4,15 @@
 #include "util/error.h"
 #include "util/secret.h"
 
+enum {
+    REPEAT_SECONDS = 600,
+    MOST_REMEMBERED = 10000
+};
+
+static GMutex recent_lock; /* protects the next two */
+static GHashTable *recent; /* the messages printed since `recent_since`; NULL to print repeats */
+static gint64 recent_since;
+
 static int verbosity_level;
 static ColorChoice chosen_color;
 
@@ -19,9 +28,30 @@ static void show(const char *kind, Style style, const char *text)
     progress_line_print(g_string_append_c(line, '\n'));
 }
 
+void message_drop_repeats(void)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recent_lock);
+    recent = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+static gboolean is_repeat(const char *text)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recent_lock);
+    gint64 now = g_get_monotonic_time() / G_USEC_PER_SEC;
+    if (!recent)
+        return FALSE;
+    if (now - recent_since > REPEAT_SECONDS || g_hash_table_size(recent) >= MOST_REMEMBERED) {
+        g_hash_table_remove_all(recent);
+        recent_since = now;
+    }
+    return !g_hash_table_add(recent, g_strdup(text));
+}
+
 static void show_logged(G_GNUC_UNUSED const char *domain, GLogLevelFlags level, const char *text,
                         G_GNUC_UNUSED gpointer data)
 {
+    if ((level & (G_LOG_LEVEL_WARNING | G_LOG_LEVEL_MESSAGE)) && is_repeat(text))
+        return;
     if (level & (G_LOG_LEVEL_ERROR | G_LOG_LEVEL_CRITICAL))
         show("internal error", STYLE_RED, text);
     else if (level & G_LOG_LEVEL_WARNING)

@@ -12,6 +12,10 @@
 /* Installs the log handler. With a negative `verbosity`, only warnings and errors are shown. */
 void message_configure(int verbosity, ColorChoice color);
 
+/* From now on, a warning or a note is dropped if it was printed in the last few minutes. This is
+ * for a command that reads the same tables again and again. */
+void message_drop_repeats(void);
+
 void message_show_error(const GError *error);
 
 /* Prints why the exit status is not 0, as "tablemend: VERDICT: TABLE: REASON". */

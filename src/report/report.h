@@ -5,6 +5,7 @@
 #pragma once
 
 #include "model/needs.h"
+#include "report/live.h"
 #include "report/section.h"
 #include "report/terminal.h"
 #include "state/spool.h"
@@ -32,6 +33,8 @@ typedef struct {
     /* Appends the error that ended the run, after the report if `has_report`. It is NULL for a
      * format whose reader also sees the standard error. */
     void (*write_error)(const GError *error, gboolean has_report, GString *out);
+
+    const LiveFormat *live; /* for watch; NULL if the format is only written at the end */
 
     gboolean shows_key_range;   /* it needs each result's compare.key_range */
     Needs needs, summary_needs; /* what it requires of a writer, without and with --summary */

@@ -186,6 +186,9 @@ GPtrArray *summary_list_notes(const TableResult *result)
     if (check)
         g_ptr_array_add(notes, check);
     note_age(notes, result);
+    if (result->compare.is_done && result->compare.has_estimated_rows)
+        g_ptr_array_add(notes, g_strdup("the numbers of rows are estimated from the last scan and "
+                                        "the change log"));
     if (result->compare.is_done && counts->partial)
         g_ptr_array_add(notes, g_strdup("stopped by --limit, so more rows may differ"));
     FOR_EACH_CHANGE_KIND (kind)

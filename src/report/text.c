@@ -194,4 +194,4 @@ static void write_text(Report *report)
         g_string_append_printf(report->text, "\n%s\n", totals);
 }
 
-const ReportFormat report_text = {.write = write_text};
+const ReportFormat report_text = {.write = write_text, .live = &live_text};

@@ -37,6 +37,7 @@ WriteCase apply_describe_write(const Repair *repair, const TablePair *pair)
     return (WriteCase){.pair = pair,
                        .needs = repair->options.needs |
                                 (table_pair_is_filtered(pair) ? NEED_FILTER : 0) |
+                                (pair->side[SOURCE]->shards ? NEED_SHARDS : 0) |
                                 (repair->preflight.has_side_effects ? NEED_SIDE_EFFECTS : 0),
                        .forced = repair->options.forced_writer,
                        .is_warehouse = batch_is_used(repair_dialect(repair))};

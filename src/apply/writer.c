@@ -231,8 +231,9 @@ enum {
     EVERY_NEED = ~0,
 
     /* These decide which changes are found, or act before and after a repair. */
-    NEEDS_OUTSIDE_CHUNKS = NEED_FILTER | NEED_SHA256 | NEED_CHECKPOINT | NEED_ROW_LIST |
-                           NEED_LIMIT | NEED_NO_INSERT | NEED_BACKUP | NEED_SNAPSHOT | NEED_REPLICA
+    NEEDS_OUTSIDE_CHUNKS = NEED_FILTER | NEED_SHARDS | NEED_SHA256 | NEED_CHECKPOINT |
+                           NEED_ROW_LIST | NEED_LIMIT | NEED_NO_INSERT | NEED_BACKUP |
+                           NEED_SNAPSHOT | NEED_REPLICA
 };
 
 static const struct {
@@ -283,6 +284,7 @@ static const char *describe_needs(Needs needs)
         {NEED_CHECKPOINT, "--checkpoint cannot resume it"},
         {NEED_LIMIT, "--limit is set"},
         {NEED_NO_INSERT, "--no-insert is set"},
+        {NEED_SHARDS, "the shards must be checked for shared keys first"},
         {NEED_FILTER, "the rows are filtered"},
         {NEED_ROW_LIST, "the report lists every row"},
         {NEED_SHA256, "--hash asks for SHA-256"},

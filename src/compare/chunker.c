@@ -2,6 +2,7 @@
 
 #include "compare/extent.h"
 #include "compare/query-plan.h"
+#include "db/shards.h"
 #include "model/progress.h"
 #include "sql/clause.h"
 #include "types/convert.h"
@@ -245,21 +246,40 @@ static gboolean take_key(Value *cells, guint count, gpointer data, G_GNUC_UNUSED
     return TRUE;
 }
 
-/* Sets `*bound` to the key `offset` rows after the chunker's position, or to NULL if there is no
- * such key below `high`. */
-static gboolean query_bound(const Chunker *chunker, Connection *connection, const Row *high,
-                            guint64 offset, Row **bound, GError **error)
+typedef struct {
+    const Chunker *chunker;
+    const Row *high;
+    guint64 offset;
+    Row **bound;
+} BoundSearch;
+
+static gboolean lower_bound(const ShardCall *call, gpointer data, GError **error)
 {
-    g_auto(KeyQuery) query = key_query_start(chunker, connection, high);
-    g_autofree char *skipped = g_strdup_printf("%" G_GUINT64_FORMAT, offset);
+    const BoundSearch *search = data;
+    Connection *connection = call->connection;
+    g_auto(KeyQuery) query = key_query_start(search->chunker, connection,
+                                             *search->bound ? *search->bound : search->high);
+    g_autofree char *skipped = g_strdup_printf("%" G_GUINT64_FORMAT, search->offset);
     g_autofree char *sql = dialect_expand(
-        connection_dialect(connection), "bound",
-        ABOUT_TABLE(chunker->pair->side[connection->server->side]), "list", query.list->str,
+        connection_dialect(connection), "bound", ABOUT_TABLE(call->table), "list", query.list->str,
         "where", query.where->str, "order", query.order->str, "offset", skipped, NULL);
     if (!connection_query(connection, sql, take_key, &query, error))
         return FALSE;
-    *bound = query.keys->len > 0 ? g_ptr_array_steal_index(query.keys, 0) : NULL;
+    if (query.keys->len > 0) {
+        row_free(*search->bound);
+        *search->bound = g_ptr_array_steal_index(query.keys, 0);
+    }
     return TRUE;
+}
+
+/* Sets `*bound` to the key `offset` rows after the chunker's position, or leaves it NULL if there
+ * is no such key below `high`. Of the shards' keys it takes the lowest. Only the servers know the
+ * order, so each shard is asked for a key below the one found so far. */
+static gboolean query_bound(const Chunker *chunker, Connection *connection, const Row *high,
+                            guint64 offset, Row **bound, GError **error)
+{
+    return shards_run_in_turn(connection, chunker->pair->side[connection->server->side],
+                              lower_bound, &(BoundSearch){chunker, high, offset, bound}, error);
 }
 
 /* Returns the bound as side `to` spells it, or NULL if that side cannot hold it. */
@@ -366,14 +386,16 @@ static gboolean adopt_bound(const Chunker *chunker, Side side, Row **bound, Row 
 }
 
 /* The source proposes a bound, and the target proposes an earlier one if it has far more rows
- * before the source's. The sampled keys are then dropped, as some lie beyond the chunk. */
+ * before the source's. The sampled keys are then dropped, as some lie beyond the chunk. If the
+ * source has shards, the target goes first, as it alone can count the rows of them all. */
 static gboolean find_bounds(Chunker *chunker, ConnectionPair *connections, Chunk *chunk,
                             guint64 range_rows, Row *high[SIDES], GError **error)
 {
     guint64 rows = chunk->planned_rows;
     if (!decide_sampling(chunker, connections, rows, &range_rows, error))
         return FALSE;
-    FOR_EACH_SIDE (side) {
+    FOR_EACH_SIDE (turn) {
+        Side side = chunker->pair->side[SOURCE]->shards ? side_other(turn) : turn;
         Connection *connection = &connections->side[side];
         g_autoptr(Row) bound = NULL;
         if (!chunker->cuts[side])
@@ -577,6 +599,9 @@ void chunker_report(Chunker *chunker, const Chunk *chunk, guint64 rows, gint64 m
     chunker->is_dense = rows >= chunk->span / 2;
     if (rows < chunk->planned_rows / 2)
         return; /* a gap in the keys says little about the server's speed */
+    /* Each shard may have as many rows in a chunk as were planned. */
+    if (chunker->cuts[SOURCE] && chunker->pair->side[SOURCE]->shards)
+        rows = MIN(rows, chunk->planned_rows);
     guint64 in_time = rows * (is_shared(chunker) ? CHUNK_MICROSECONDS : OWN_CHUNK_MICROSECONDS) /
                       (guint64)MAX(microseconds, 100);
     chunker->rows = CLAMP(in_time, FEWEST_ROWS, MAX(rows * GROWTH, chunker->rows));

@@ -6,6 +6,7 @@
 #include "compare/keyless-filter.h"
 #include "compare/pass-check.h"
 #include "compare/unstorable.h"
+#include "db/shards.h"
 #include "model/invariants.h"
 #include "util/error.h"
 
@@ -19,6 +20,22 @@ static ChangeSink change_sink_for(const CompareOptions *options, Spool *spool)
     };
 }
 
+typedef struct {
+    const TablePair *pair;
+    Spool *spool;
+    gboolean checks_indexes;
+} AbsenceCheck;
+
+static gboolean check_absences_in(const ShardCall *call, gpointer data, GError **error)
+{
+    const AbsenceCheck *check = data;
+    Connection *connection = call->connection;
+    TablePair pair = table_pair_with_table(check->pair, connection->server->side, call->table);
+    return absence_check_children(connection, &pair, check->spool, error) &&
+           (!check->checks_indexes ||
+            absence_check_indexes(connection, &pair, check->spool, error));
+}
+
 /* Confirms that neither side is hiding the rows that it was found to lack. `is_miscounted` says
  * that the counts do not add up, which a damaged index may explain. */
 static gboolean check_absences(const TablePair *pair, ConnectionPair *connections,
@@ -30,8 +47,8 @@ static gboolean check_absences(const TablePair *pair, ConnectionPair *connection
         gboolean leads_to_deletes =
             compare_options_may_delete(options, side) && diff_counts_lacking(found, side) > 0;
         gboolean checks_indexes = is_miscounted || (leads_to_deletes && !options->trusts_indexes);
-        if (!absence_check_children(connection, pair, spool, error) ||
-            (checks_indexes && !absence_check_indexes(connection, pair, spool, error)))
+        if (!shards_run_in_turn(connection, pair->side[side], check_absences_in,
+                                &(AbsenceCheck){pair, spool, checks_indexes}, error))
             return FALSE;
     }
     return TRUE;

@@ -1,5 +1,6 @@
 #include "compare/data-version.h"
 
+#include "db/shards.h"
 #include "sql/literal.h"
 
 void data_version_release(DataVersion *version)
@@ -10,8 +11,8 @@ void data_version_release(DataVersion *version)
 
 /* A view, or a table without an index, may have its rows on another server, whose writes this
  * server's version does not show. */
-gboolean data_version_read(DataVersion *version, Connection *connection, const Table *table,
-                           GError **error)
+static gboolean read_version(DataVersion *version, Connection *connection, const Table *table,
+                             GError **error)
 {
     const Dialect *dialect = connection_dialect(connection);
     if (connection->snapshot || table->indexes->len == 0 || !dialect_get(dialect, "data-version"))
@@ -25,6 +26,31 @@ gboolean data_version_read(DataVersion *version, Connection *connection, const T
         return FALSE;
     version->value = row ? g_strdup(row->cells[0].data) : NULL;
     version->position = row && row->count > 1 ? g_strdup(row->cells[1].data) : NULL;
+    return TRUE;
+}
+
+static gboolean read_shard_version(const ShardCall *call, gpointer versions, GError **error)
+{
+    g_auto(DataVersion) version = {0};
+    if (!read_version(&version, call->connection, call->table, error))
+        return FALSE;
+    ((char **)versions)[call->number] = g_steal_pointer(&version.value);
+    return TRUE;
+}
+
+/* The version of shards is the list of their versions, if each has one. It has no position. */
+gboolean data_version_read(DataVersion *version, Connection *connection, const Table *table,
+                           GError **error)
+{
+    if (!table->shards)
+        return read_version(version, connection, table, error);
+    g_autoptr(GPtrArray) list = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_set_size(list, (gint)table->shards->len + 1);
+    GStrv versions = (GStrv)list->pdata;
+    if (!shards_run(connection, table, read_shard_version, versions, error))
+        return FALSE;
+    if (g_strv_length(versions) == table->shards->len)
+        version->value = g_strjoinv(" ", versions);
     return TRUE;
 }
 

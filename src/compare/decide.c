@@ -54,7 +54,11 @@ static gboolean decide_keyed(const TablePair *pair, Join *join, Decision *decisi
         Side side = join->row[SOURCE] ? SOURCE : TARGET;
         if (g_string_equal(previous, join->identity)) {
             change_sink_count_lost(decision->sink, side);
-            return key_fail_for_duplicate(pair, side, join->row[side], error);
+            if (join->row[TARGET] || !decision->on_repeated)
+                return key_fail_for_duplicate(pair, side, join->row[side], error);
+            if (!decision->on_repeated(join->row[SOURCE], decision->repeated_data, error))
+                return FALSE;
+            continue;
         }
         text_assign(previous, join->identity->str, join->identity->len);
         if (!differ(pair, join->row))

@@ -15,13 +15,19 @@ gboolean decide_key(const TablePair *pair, const GString *identity, const Value 
 typedef gboolean (*UnpairedFunc)(const GString *identity, const Value *const rows[SIDES],
                                  gpointer data, GError **error);
 
+/* Receives a row of the source whose key the join has had before. The row is then skipped. */
+typedef gboolean (*RepeatedFunc)(const Value *row, gpointer data, GError **error);
+
 typedef struct {
     ChangeSink *sink;
     UnpairedFunc on_unpaired; /* NULL if a row that is not in the join does not exist */
     gpointer data;
     gboolean inserts_are_certain; /* only the target's rows go to on_unpaired(); not if keyless */
     guint64 differing;            /* counts the keys that differed or were unpaired */
+
+    RepeatedFunc on_repeated; /* NULL if any key that occurs twice is an error */
+    gpointer repeated_data;
 } Decision;
 
-/* Decides every key of a join of whole rows. A duplicate key is an error. */
+/* Decides every key of a join of whole rows. */
 gboolean decide_join(const TablePair *pair, Join *join, Decision *decision, GError **error);

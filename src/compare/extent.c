@@ -1,5 +1,6 @@
 #include "compare/extent.h"
 
+#include "db/shards.h"
 #include "types/number.h"
 #include "util/error.h"
 
@@ -11,17 +12,30 @@ void extent_note(Extent *extent, Side side, const Value ends[2])
                                     number_to_int64(ends[1].data, &extent->greatest[side]));
 }
 
+/* Widens one side's extent by the ends of another shard. */
+static void widen(Extent *extent, Side side, const Value ends[2])
+{
+    Extent own = {0};
+    extent_note(extent->has_keys[side] ? &own : extent, side, ends);
+    if (!own.has_keys[side])
+        return;
+    extent->too_large[side] |= own.too_large[side];
+    extent->least[side] = MIN(extent->least[side], own.least[side]);
+    extent->greatest[side] = MAX(extent->greatest[side], own.greatest[side]);
+}
+
 gboolean extent_read(Extent *extent, Subject key, Connection *connection, GError **error)
 {
     Side side = connection->server->side;
-    g_autofree char *sql = dialect_expand(connection_dialect(connection), "extent", key, NULL);
-    g_autoptr(Row) row = NULL;
-    if (!connection_query_row(connection, sql, &row, error))
+    g_autoptr(GPtrArray) rows = shards_query_rows(connection, error, "extent", key, NULL);
+    if (!rows)
         return FALSE;
-    if (!row)
+    if (rows->len == 0)
         return error_set(error, ERROR_QUERY, "the %s did not give its least and greatest key",
                          side_name(side));
-    extent_note(extent, side, row->cells);
+    extent->has_keys[side] = FALSE;
+    for (guint i = 0; i < rows->len; i++)
+        widen(extent, side, ((const Row *)rows->pdata[i])->cells);
     return TRUE;
 }
 

@@ -1,6 +1,7 @@
 #include "compare/hash-sample.h"
 
 #include "compare/lookup.h"
+#include "db/shards.h"
 #include "sql/clause.h"
 
 enum {
@@ -10,6 +11,7 @@ enum {
 
 typedef struct {
     const TablePair *pair;
+    const Region *region;
     GPtrArray *rows; /* the source's, each with its hash in one more cell */
     gsize bytes;
     guint false_alarms;
@@ -41,9 +43,14 @@ static gboolean keep_source_row(Value *cells, guint count, gpointer data,
     return TRUE;
 }
 
-static gboolean read_source(Sample *sample, const Region *region, Connection *source,
-                            GError **error)
+/* Later shards are read only while the sample is empty, so that it has no key twice. */
+static gboolean read_source(const ShardCall *call, gpointer data, GError **error)
 {
+    Sample *sample = data;
+    if (sample->rows->len > 0)
+        return TRUE;
+    const Region *region = sample->region;
+    Connection *source = call->connection;
     const TablePair *pair = sample->pair;
     const Dialect *dialect = connection_dialect(source);
     g_autofree char *columns = clause_select_list(dialect, pair, SOURCE, pair->column_count);
@@ -52,7 +59,7 @@ static gboolean read_source(Sample *sample, const Region *region, Connection *so
         g_string_new(region->chunk ? region->chunk->condition[SOURCE] : NULL);
     clause_add_filters(where, pair, SOURCE);
     g_autofree char *limit = g_strdup_printf("%d", SAMPLE_ROWS);
-    g_autofree char *sql = dialect_expand(dialect, "select-sample", ABOUT_TABLE(pair->side[SOURCE]),
+    g_autofree char *sql = dialect_expand(dialect, "select-sample", ABOUT_TABLE(call->table),
                                           "list", list, "where", where->str, "limit", limit, NULL);
     return connection_query(source, sql, keep_source_row, sample, error);
 }
@@ -94,8 +101,9 @@ gboolean hash_sample_take(const Region *region, ConnectionPair *connections, dou
                           GError **error)
 {
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(row_free);
-    Sample sample = {.pair = region->pair, .rows = rows};
-    if (!read_source(&sample, region, &connections->side[SOURCE], error) ||
+    Sample sample = {.pair = region->pair, .region = region, .rows = rows};
+    if (!shards_run_in_turn(&connections->side[SOURCE], region->pair->side[SOURCE], read_source,
+                            &sample, error) ||
         !look_up_target(&sample, region, &connections->side[TARGET], error))
         return FALSE;
     *false_alarms = (double)sample.false_alarms / MAX(rows->len, 1);

@@ -2,6 +2,7 @@
 
 #include "compare/index-choice.h"
 #include "compare/untimed.h"
+#include "db/shards.h"
 #include "sql/clause.h"
 #include "sql/literal.h"
 #include "util/error.h"
@@ -44,23 +45,39 @@ static Row *query_untimed(Connection *connection, const char *query, GError **er
     return NULL;
 }
 
+typedef struct {
+    const TablePair *pair;
+    guint64 rows;
+} RowCount;
+
 /* A view, a foreign table or a table that is yet to be created has no index to avoid, and gets a
  * plain count. */
-gboolean index_count_rows(Connection *connection, const TablePair *pair, guint64 *rows,
-                          GError **error)
+static gboolean add_count(const ShardCall *call, gpointer data, GError **error)
 {
+    RowCount *total = data;
+    Connection *connection = call->connection;
     const Dialect *dialect = connection_dialect(connection);
-    Side side = connection->server->side;
-    const Table *table = pair->side[side];
+    const Table *table = call->table;
     g_autoptr(GString) filters = g_string_new(NULL);
-    clause_add_filters(filters, pair, side);
+    clause_add_filters(filters, total->pair, connection->server->side);
     gboolean is_stored = dialect_get(dialect, "index-check") && table->indexes->len > 0 &&
                          !table->is_new && !(table->subquery && filters->len > 0);
     g_autofree char *sql = dialect_expand(dialect, is_stored ? "count-stored" : "count",
                                           ABOUT_TABLE(table), "where", filters->str, NULL);
     g_autoptr(Row) count = query_untimed(connection, sql, error);
-    *rows = count ? number_in(count, 0) : 0;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(call->lock);
+    total->rows += count ? number_in(count, 0) : 0;
     return count != NULL;
+}
+
+gboolean index_count_rows(Connection *connection, const TablePair *pair, guint64 *rows,
+                          GError **error)
+{
+    RowCount total = {pair, 0};
+    gboolean counted =
+        shards_run(connection, pair->side[connection->server->side], add_count, &total, error);
+    *rows = total.rows;
+    return counted;
 }
 
 /* Sets the error for a damaged index. `names` is the row of the template "index-names", or NULL if
@@ -276,13 +293,42 @@ static IndexEvidence gather_evidence(const IndexAudit *audit, const Dialect *dia
     };
 }
 
+/* If a check counts the table's rows, it sets `*rows`. */
+static gboolean check_table(const SideCheck *side_check, guint64 *rows, GError **error)
+{
+    gboolean checks_filters = side_check->evidence.is_miscounted && side_check->filters->len > 0 &&
+                              !side_check->table->subquery;
+    return check_indexes(side_check, rows, error) &&
+           (!checks_filters || check_filters(side_check, rows, error));
+}
+
+static gboolean check_shard(const ShardCall *call, gpointer data, GError **error)
+{
+    IndexAudit audit = *(const IndexAudit *)data;
+    TablePair pair = table_pair_with_table(audit.pair, SOURCE, call->table);
+    audit.pair = &pair;
+    const Dialect *dialect = connection_dialect(call->connection);
+    g_autoptr(GString) filters = g_string_new(NULL);
+    clause_add_filters(filters, &pair, SOURCE);
+    SideCheck side_check = {call->connection, dialect, call->table, filters,
+                            gather_evidence(&audit, dialect, SOURCE)};
+    side_check.evidence.is_miscounted = audit.is_miscounted[SOURCE];
+    return call->table->indexes->len == 0 || check_table(&side_check, &(guint64){0}, error);
+}
+
+static gboolean check_shards(Connection *source, IndexAudit *audit, guint64 *rows, GError **error)
+{
+    return shards_run(source, audit->pair->side[SOURCE], check_shard, audit, error) &&
+           (!audit->is_miscounted[SOURCE] || index_count_rows(source, audit->pair, rows, error));
+}
+
 static gboolean check_side(Connection *connection, Side side, gpointer data, GError **error)
 {
     IndexAudit *audit = data;
     const Dialect *dialect = connection_dialect(connection);
     const Table *table = audit->pair->side[side];
-    if (!dialect_get(dialect, "index-check") || table->indexes->len == 0 || table->is_new ||
-        (audit->only_inconsistent && !audit->is_inconsistent[side]))
+    if (!dialect_get(dialect, "index-check") || (table->indexes->len == 0 && !table->shards) ||
+        table->is_new || (audit->only_inconsistent && !audit->is_inconsistent[side]))
         return TRUE;
 
     g_autoptr(GString) filters = g_string_new(NULL);
@@ -299,9 +345,8 @@ static gboolean check_side(Connection *connection, Side side, gpointer data, GEr
     side_check.evidence.is_miscounted = audit->is_miscounted[side];
 
     guint64 recounted = audit->counted[side];
-    gboolean checks_filters = audit->is_miscounted[side] && filters->len > 0 && !table->subquery;
-    if (!check_indexes(&side_check, &recounted, error) ||
-        (checks_filters && !check_filters(&side_check, &recounted, error)))
+    if (table->shards ? !check_shards(connection, audit, &recounted, error)
+                      : !check_table(&side_check, &recounted, error))
         return FALSE;
     audit->is_steady[side] = audit->is_miscounted[side] && recounted == audit->counted[side];
     return TRUE;

@@ -1,5 +1,6 @@
 #include "compare/key.h"
 
+#include "db/shards.h"
 #include "sql/clause.h"
 #include "util/error.h"
 #include "util/suggest.h"
@@ -66,12 +67,11 @@ static gboolean look_for_null(Connection *connection, Side side, gpointer data, 
         return TRUE;
 
     clause_add_filter(g_string_append_c(tests, ')'), search->pair->scope[side]);
-    g_autofree char *sql =
-        dialect_expand(dialect, search->only_duplicates ? "duplicate" : "first",
-                       ABOUT_TABLE(search->pair->side[side]), "list", "1", "where", tests->str,
-                       "groups", groups->str, "short", NULL, NULL);
     g_autoptr(Row) row = NULL;
-    gboolean answered = connection_query_row(connection, sql, &row, error);
+    gboolean answered =
+        shards_query_row(connection, &row, error, search->only_duplicates ? "duplicate" : "first",
+                         ABOUT_TABLE(search->pair->side[side]), "list", "1", "where", tests->str,
+                         "groups", groups->str, "short", NULL, NULL);
     search->found[side] = row != NULL;
     return answered;
 }
@@ -156,11 +156,12 @@ typedef struct {
 /* In the order of preference. */
 static const KeyKind KEY_KINDS[] = {{TRUE, FALSE}, {FALSE, FALSE}, {TRUE, TRUE}, {FALSE, TRUE}};
 
-/* Leaves `*key` NULL if no index of this kind identifies the rows. */
+/* Tries the indexes of the sides from `first` on. Leaves `*key` NULL if no index of this kind
+ * identifies the rows. */
 static gboolean try_indexes(ConnectionPair *connections, TablePair *pair, GArray *matched,
-                            KeyKind kind, GPtrArray **key, GError **error)
+                            KeyKind kind, Side first, GPtrArray **key, GError **error)
 {
-    FOR_EACH_SIDE (side) {
+    for (Side side = first; side <= TARGET; side++) {
         const GPtrArray *indexes = pair->side[side]->indexes;
         for (guint i = 0; i < indexes->len && !*key; i++) {
             const Index *index = indexes->pdata[i];
@@ -203,9 +204,13 @@ GPtrArray *key_choose(ConnectionPair *connections, TablePair *pair, GArray *matc
         if (!key || !find_nulls(connections, pair, key, FALSE, &pair->key_holds_nulls, error))
             return NULL;
     }
+    /* A shard's own key may repeat in the next shard, so the target's keys are preferred. */
+    for (guint i = 0; !key && pair->side[SOURCE]->shards && !KEY_KINDS[i].with_nulls; i++)
+        if (!try_indexes(connections, pair, matched, KEY_KINDS[i], TARGET, &key, error))
+            return NULL;
     for (guint i = 0; !key && i < G_N_ELEMENTS(KEY_KINDS); i++)
         if ((allows_nulls || !KEY_KINDS[i].with_nulls) &&
-            !try_indexes(connections, pair, matched, KEY_KINDS[i], &key, error))
+            !try_indexes(connections, pair, matched, KEY_KINDS[i], SOURCE, &key, error))
             return NULL;
     if (!key && !(key = key_of_whole_row(pair, matched, error)))
         return NULL;
@@ -301,11 +306,10 @@ static gboolean look_for_duplicate(Connection *connection, Side side, gpointer d
     g_autoptr(GString) where = g_string_new(NULL);
     clause_add_filters(where, pair, side);
     g_autofree char *list = clause_select_list(dialect, pair, side, pair->key_count);
-    g_autofree char *sql = dialect_expand(
-        dialect, "duplicate", ABOUT_TABLE(pair->side[side]), "list", list, "where", where->str,
-        "groups", groups->str, "short", dialect_flag(table_pair_has_short_key(pair, side)), NULL);
     g_autoptr(Row) row = NULL;
-    if (!connection_query_row(connection, sql, &row, error))
+    if (!shards_query_row(connection, &row, error, "duplicate", ABOUT_TABLE(pair->side[side]),
+                          "list", list, "where", where->str, "groups", groups->str, "short",
+                          dialect_flag(table_pair_has_short_key(pair, side)), NULL))
         return FALSE;
     if (row)
         clause_type_cells(pair, side, row->cells, pair->key_count);

@@ -2,6 +2,8 @@
 
 #include "compare/candidates.h"
 #include "compare/decide.h"
+#include "compare/key.h"
+#include "compare/lookup.h"
 #include "compare/region-read.h"
 #include "sql/clause.h"
 #include "util/text.h"
@@ -63,8 +65,29 @@ static gboolean add_candidate(const GString *identity, const Value *const rows[S
     return candidates_add(candidates, identity, rows, error);
 }
 
+static gboolean count_copy(G_GNUC_UNUSED guint index, G_GNUC_UNUSED const Value *cells,
+                           gpointer copies, G_GNUC_UNUSED GError **error)
+{
+    (*(guint *)copies)++;
+    return TRUE;
+}
+
+/* A key that the shards have sent twice is looked up. That names the two shards, and excuses a row
+ * that has only moved from one to the other. */
+static gboolean check_repeated_key(const Value *row, gpointer data, GError **error)
+{
+    const Leaf *leaf = data;
+    const TablePair *pair = leaf->region->pair;
+    guint copies = 0;
+    Lookup lookup = {.pair = pair, .keys = &row, .count = 1, .on_row = count_copy, .data = &copies};
+    return lookup_run(&lookup, &leaf->connections->side[SOURCE], error) &&
+           (copies < 2 || key_fail_for_duplicate(pair, SOURCE, row, error));
+}
+
 static gboolean decide_rows(Leaf *leaf, Decision *decision, GError **error)
 {
+    decision->on_repeated = leaf->region->pair->side[SOURCE]->shards ? check_repeated_key : NULL;
+    decision->repeated_data = leaf;
     g_auto(Join) join;
     join_init(&join, leaf->region->pair->column_count);
     return connection_pair_both(leaf->connections, read_side,
@@ -113,7 +136,9 @@ gboolean leaf_compare_rows(Leaf *leaf, GError **error)
     gboolean is_complete = !leaf->region->pair->where && (!chunk || chunk->cut_alike) &&
                            holds_whole_keys(leaf->segment_set);
     leaf->differing = 0;
-    if (is_complete && chunk && chunk->is_empty[TARGET])
+    /* The rows of shards always go through the join, which finds a key that two of them have. */
+    if (is_complete && chunk && chunk->is_empty[TARGET] &&
+        !leaf->region->pair->side[SOURCE]->shards)
         return read_side(&leaf->connections->side[SOURCE], SOURCE, &(RowReceiver){.leaf = leaf},
                          error);
 

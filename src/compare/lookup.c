@@ -1,13 +1,17 @@
 #include "compare/lookup.h"
 
+#include "db/shards.h"
 #include "sql/clause.h"
 #include "sql/statement.h"
+#include "util/error.h"
 
 #include <string.h>
 
 enum {
     KEY_BYTES_AT_ONCE = 256 << 10,
-    COUNTED_BYTES = 4096
+    COUNTED_BYTES = 4096,
+    MOVE_CHECKS = 3, /* of a key that two shards have returned, before it counts as a duplicate */
+    MOVE_MICROSECONDS = 100000
 };
 
 /* The keys of one query. The server may return other rows too, such as 'ant' for 'Ant'. */
@@ -113,11 +117,99 @@ static gboolean run_batch(const Lookup *lookup, Connection *connection, guint mo
     return connection_run(connection, &request, error);
 }
 
-gboolean lookup_run(const Lookup *lookup, Connection *connection, GError **error)
+static gboolean run_batches(const Lookup *lookup, Connection *connection, GError **error)
 {
     guint most = clause_keys_at_once(lookup->pair, connection->server->side);
     for (guint next = 0; next < lookup->count;)
         if (!run_batch(lookup, connection, most, &next, error))
             return FALSE;
     return TRUE;
+}
+
+/* Shards */
+
+/* The first two shards that have returned one key. */
+typedef struct {
+    const Shard *first, *second;
+} Holders;
+
+typedef struct {
+    const Lookup *lookup;
+    Holders *holders;      /* for each key */
+    const ShardCall *call; /* set only in the copy for one shard */
+} ShardLookup;
+
+/* Passes on only the first shard's row for a key. The copies of a keyless row may be anywhere. */
+static gboolean take_shard_row(guint index, const Value *cells, gpointer data, GError **error)
+{
+    const ShardLookup *own = data;
+    const Lookup *lookup = own->lookup;
+    const Shard *shard = lookup->pair->side[SOURCE]->shards->pdata[own->call->number];
+    Holders *holders = &own->holders[index];
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(own->call->lock);
+    if (!lookup->pair->keyless && holders->first && holders->first != shard) {
+        holders->second = holders->second ? holders->second : shard;
+        return TRUE;
+    }
+    holders->first = shard;
+    return !lookup->on_row || lookup->on_row(index, cells, lookup->data, error);
+}
+
+static gboolean look_in_shard(const ShardCall *call, gpointer data, GError **error)
+{
+    ShardLookup own = *(const ShardLookup *)data;
+    own.call = call;
+    TablePair pair = table_pair_with_table(own.lookup->pair, SOURCE, call->table);
+    Lookup lookup = *own.lookup;
+    lookup.pair = &pair;
+    lookup.on_row = take_shard_row;
+    lookup.data = &own;
+    return run_batches(&lookup, call->connection, error);
+}
+
+static gboolean fail_for_shared_key(const TablePair *pair, const Value *cells, Holders holders,
+                                    GError **error)
+{
+    const GPtrArray *shards = pair->side[SOURCE]->shards;
+    guint first = 0;
+    guint second = 0;
+    g_ptr_array_find((GPtrArray *)shards, holders.first, &first);
+    g_ptr_array_find((GPtrArray *)shards, holders.second, &second);
+    g_autofree char *key = table_pair_describe_key(pair, SOURCE, cells);
+    error_set(error, ERROR_DATA, "the key %s is in two shards: %s and %s", key,
+              ((const Shard *)shards->pdata[MIN(first, second)])->name,
+              ((const Shard *)shards->pdata[MAX(first, second)])->name);
+    return error_set_hint(error, "remove one of the rows; or, if the target's key includes the "
+                                 "shard's number, supply that with --source-expr");
+}
+
+/* A row that is moving between two shards may be seen in both. So the keys that two shards have
+ * returned are looked up again, and only one that stays in two is an error. */
+static gboolean look_in_shards(const Lookup *lookup, Connection *source, GError **error)
+{
+    g_autofree const Value **doubled = g_new(const Value *, lookup->count);
+    Lookup again = {.pair = lookup->pair, .keys = doubled, .count = lookup->count};
+    for (guint checks = 0;; checks++) {
+        g_autofree Holders *holders = g_new0(Holders, lookup->count);
+        ShardLookup all = {checks == 0 ? lookup : &again, holders, NULL};
+        if (!shards_run(source, lookup->pair->side[SOURCE], look_in_shard, &all, error))
+            return FALSE;
+        guint first = lookup->count;
+        for (guint i = lookup->count; i-- > 0;) {
+            doubled[i] = holders[i].second ? lookup->keys[i] : NULL;
+            first = doubled[i] ? i : first;
+        }
+        if (first == lookup->count)
+            return TRUE;
+        if (checks == MOVE_CHECKS)
+            return fail_for_shared_key(lookup->pair, doubled[first], holders[first], error);
+        g_usleep((gulong)checks * MOVE_MICROSECONDS);
+    }
+}
+
+gboolean lookup_run(const Lookup *lookup, Connection *connection, GError **error)
+{
+    return lookup->pair->side[connection->server->side]->shards
+               ? look_in_shards(lookup, connection, error)
+               : run_batches(lookup, connection, error);
 }

@@ -25,5 +25,6 @@ typedef struct {
         fits_in_memory; /* the rows are known to fit in memory together, which may be quicker */
 } Lookup;
 
-/* Calls on_row() for each row that it finds, in no particular order. */
+/* Calls on_row() for each row that it finds, in no particular order. A key that two shards have is
+ * an error. */
 gboolean lookup_run(const Lookup *lookup, Connection *connection, GError **error);

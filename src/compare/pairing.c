@@ -3,6 +3,7 @@
 #include "compare/column-names.h"
 #include "compare/column-reading.h"
 #include "compare/key.h"
+#include "db/shards.h"
 #include "util/error.h"
 #include "util/suggest.h"
 
@@ -344,15 +345,26 @@ static gboolean check_readable(const Connection *connection, const Table *table,
     return error_set_hint(error, "leave it out with --exclude");
 }
 
-static gboolean check_side(Connection *connection, Side side, gpointer data, GError **error)
+static gboolean check_table(const ShardCall *call, gpointer data, GError **error)
 {
     TablePair *pair = data;
-    const Table *table = pair->side[side];
-    return check_readable(connection, table, error) &&
-           find_hidden_columns(connection, table, &pair->has_hidden_columns[side], error) &&
-           check_filter(connection, table, "--where", pair->where, error) &&
+    Connection *connection = call->connection;
+    const Table *table = call->table;
+    Side side = connection->server->side;
+    gboolean has_hidden_columns = FALSE;
+    if (!check_readable(connection, table, error) ||
+        !find_hidden_columns(connection, table, &has_hidden_columns, error))
+        return FALSE;
+    pair->has_hidden_columns[side] |= has_hidden_columns;
+    return check_filter(connection, table, "--where", pair->where, error) &&
            check_filter(connection, table, side == SOURCE ? "--source-where" : "--target-where",
                         pair->scope[side], error);
+}
+
+static gboolean check_side(Connection *connection, Side side, gpointer pair, GError **error)
+{
+    return shards_run_in_turn(connection, ((const TablePair *)pair)->side[side], check_table, pair,
+                              error);
 }
 
 /* Whether the user has ignored all the columns that this side hides. Only the other side can tell

@@ -8,6 +8,7 @@
 #include "compare/storage-scan.h"
 #include "compare/warehouse-scan.h"
 #include "db/reconnect.h"
+#include "db/shards.h"
 #include "db/workers.h"
 #include "model/progress.h"
 #include "sql/clause.h"
@@ -31,10 +32,8 @@ static gboolean count_side(Connection *connection, Side side, gpointer data, GEr
     Count *count = data;
     g_autoptr(GString) where = g_string_new(NULL);
     clause_add_filters(where, count->pair, side);
-    g_autofree char *sql =
-        dialect_expand(connection_dialect(connection), "count",
-                       ABOUT_TABLE(count->pair->side[side]), "where", where->str, NULL);
-    return connection_query_count(connection, sql, &count->rows[side], error);
+    return shards_query_count(connection, &count->rows[side], error, "count",
+                              ABOUT_TABLE(count->pair->side[side]), "where", where->str, NULL);
 }
 
 gboolean pass_count_sides(const TablePair *pair, ConnectionPair *connections, guint64 rows[SIDES],
@@ -77,6 +76,8 @@ static Needs find_needs(const TableComparison *comparison)
         needs |= NEED_FILTER;
     if (pair->side[SOURCE]->subquery || pair->side[TARGET]->subquery)
         needs |= NEED_SUBQUERY;
+    if (pair->side[SOURCE]->shards)
+        needs |= NEED_SHARDS;
     if (options->sha256_only)
         needs |= NEED_SHA256;
     /* --limit reports the lowest keys, and --checkpoint must resume in the same order however the
@@ -105,11 +106,14 @@ static gboolean allow_scans(TableComparison *comparison, const ConnectionPair *c
 static ScanStats gather_stats(TableComparison *comparison, const ConnectionPair *connections,
                               guint64 rows)
 {
+    /* Each shard runs its own SELECT for a range, and the target runs one. */
+    const GPtrArray *shards = comparison->pair->side[SOURCE]->shards;
+    double selects = shards ? (shards->len + 1.0) / SIDES : 1;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&comparison->lock);
     return (ScanStats){
         .rows = rows,
         .density = (comparison->recent_differing + 0.25) / (comparison->recent_rows + 256),
-        .range_cost = ranges_cost(connections, comparison->loop_plans),
+        .range_cost = selects * ranges_cost(connections, comparison->loop_plans),
         .abandoned = comparison->abandoned,
         .options = comparison->options->bisection,
         .false_alarms = comparison->false_alarms,

@@ -3,6 +3,7 @@
 #include "compare/ranges.h"
 #include "compare/sampled-ranges.h"
 #include "compare/segment-filter.h"
+#include "compare/shard-reads.h"
 #include "model/progress.h"
 #include "sql/clause.h"
 #include "util/text.h"
@@ -64,7 +65,7 @@ static GString *condition_of(const Reader *reader, const Chunk *chunk)
     return where;
 }
 
-static gboolean read_chunk(const Reader *reader, const Chunk *chunk, GError **error)
+static gboolean select_chunk(const Reader *reader, const Chunk *chunk, GError **error)
 {
     const Partitioning *partitioning = reader->request->partitioning;
     if (reader->segment_set->segments && table_pair_is_warehouse(reader->region->pair))
@@ -78,9 +79,16 @@ static gboolean read_chunk(const Reader *reader, const Chunk *chunk, GError **er
         g_autoptr(GString) where = condition_of(reader, chunk);
         reader_append_select(reader, NULL, NULL, where, sql);
     }
-    if (!reader_run(reader, sql, error))
+    return reader_run(reader, sql, error);
+}
+
+static gboolean read_own_chunk(const Reader *reader, const Chunk *chunk, GError **error)
+{
+    if (!shard_reads_run(reader, chunk, select_chunk, error))
         return FALSE;
-    if (!reader->region->chunk && !chunk->is_last)
+    gboolean reads_listed_segments =
+        reader->segment_set->segments && table_pair_is_warehouse(reader->region->pair);
+    if (!chunk->is_last && !reads_listed_segments)
         progress_advance(reader->region->pair, chunk->planned_rows / SIDES);
     return TRUE;
 }
@@ -95,7 +103,7 @@ static gboolean read_own_chunks(const Reader *reader, ConnectionPair *connection
     if (chunks->len > request->skipped)
         progress_repeat(reader->region->pair);
     for (guint i = request->skipped; i < chunks->len; i++)
-        if (!read_chunk(reader, chunks->pdata[i], error))
+        if (!read_own_chunk(reader, chunks->pdata[i], error))
             return FALSE;
     for (;;) {
         Chunk *chunk = NULL;
@@ -106,12 +114,27 @@ static gboolean read_own_chunks(const Reader *reader, ConnectionPair *connection
         g_ptr_array_add(chunks, chunk);
         reader->region->microseconds[reader->side] = 0;
         guint64 earlier_rows = request->rows ? *request->rows : 0;
-        if (!read_chunk(reader, chunk, error) ||
+        if (!read_own_chunk(reader, chunk, error) ||
             (request->on_chunk && !request->on_chunk(chunk, request->data, error)))
             return FALSE;
         guint64 rows = request->rows ? *request->rows - earlier_rows : chunk->planned_rows;
         chunker_report(chunker, chunk, rows, reader->region->microseconds[reader->side]);
     }
+}
+
+static gboolean read_shared_chunk(const Reader *reader, const Chunk *chunk, GError **error)
+{
+    const SegmentSet *segment_set = reader->segment_set;
+    const Partitioning *partitioning = reader->request->partitioning;
+    if (segment_set->partitioning.is_sampled || (partitioning && partitioning->is_sampled))
+        return sampled_ranges_read(reader, error);
+    DigestMethod method = partitioning ? partitioning->method : METHOD_GROUPED;
+    if ((method == METHOD_SEPARATE || method == METHOD_CONCATENATED) &&
+        dialect_get(reader->dialect, "range-cost"))
+        return ranges_digest_separately(reader, error);
+    return segment_set->segments && segment_set->partitioning.by_range
+               ? ranges_read_segment_set(reader, error)
+               : select_chunk(reader, chunk, error);
 }
 
 gboolean region_read(Region *region, const SegmentSet *segment_set, ConnectionPair *connections,
@@ -125,16 +148,6 @@ gboolean region_read(Region *region, const SegmentSet *segment_set, ConnectionPa
                      .dialect = connection_dialect(connection),
                      .side = side};
     region->microseconds[side] = 0;
-    if (!region->chunk)
-        return read_own_chunks(&reader, connections, error);
-    if (segment_set->partitioning.is_sampled ||
-        (request->partitioning && request->partitioning->is_sampled))
-        return sampled_ranges_read(&reader, error);
-    DigestMethod method = request->partitioning ? request->partitioning->method : METHOD_GROUPED;
-    if ((method == METHOD_SEPARATE || method == METHOD_CONCATENATED) &&
-        dialect_get(reader.dialect, "range-cost"))
-        return ranges_digest_separately(&reader, error);
-    return segment_set->segments && segment_set->partitioning.by_range
-               ? ranges_read_segment_set(&reader, error)
-               : read_chunk(&reader, region->chunk, error);
+    return region->chunk ? shard_reads_run(&reader, region->chunk, read_shared_chunk, error)
+                         : read_own_chunks(&reader, connections, error);
 }

@@ -111,6 +111,8 @@ static const char *check_separate(const TablePair *pair, const Capabilities *can
     return can->digests_separately ? check_ranges(pair, can) : NOT_OFFERED;
 }
 
+/* Concatenated digests do not add up. They serve shards that each hold their own ranges of the key.
+ * A range that spans two shards is flagged, and if that is common, the scan is given up. */
 static const char *check_concatenated(const TablePair *pair, const Capabilities *can)
 {
     if (check_separate(pair, can))
@@ -310,8 +312,8 @@ static const ScanDefinition SCANS[SCAN_KINDS] = {
                                NEED_BISECTION_THRESHOLD,
                            check_filter_index, weigh_filter_index},
     [SCAN_TABLE_FETCH] = {"table-fetch", "every row of the table, sorted and merged here",
-                          NEED_FILTER | NEED_SUBQUERY | NEED_SHA256, check_table_fetch,
-                          weigh_table_fetch},
+                          NEED_FILTER | NEED_SUBQUERY | NEED_SHA256 | NEED_SHARDS,
+                          check_table_fetch, weigh_table_fetch},
     [SCAN_STORAGE_ORDER] = {"storage-order", "the whole table as it is stored, in buckets",
                             NEED_SHA256, check_storage_order, weigh_storage_order},
     [SCAN_PAGE_BUCKETS] = {"page-buckets", "the table's pages, hashed into buckets", 0,
@@ -326,11 +328,11 @@ static const ScanDefinition SCANS[SCAN_KINDS] = {
                           check_page_ranges, weigh_page_ranges, TRUE, METHOD_PAGES},
     [SCAN_CONCATENATED] = {"concatenated", "each range of the key, hashed as one text",
                            NEED_FILTER | NEED_SUBQUERY | NEED_SHA256 | NEED_CHECKPOINT |
-                               NEED_KEY_ORDER | NEED_BISECTION_THRESHOLD,
+                               NEED_KEY_ORDER | NEED_BISECTION_THRESHOLD | NEED_SHARDS,
                            check_concatenated, weigh_concatenated, TRUE, METHOD_CONCATENATED},
     [SCAN_SEPARATE_RANGES] = {"separate-ranges", "one SELECT for each range of the key",
                               NEED_FILTER | NEED_SUBQUERY | NEED_SHA256 | NEED_CHECKPOINT |
-                                  NEED_KEY_ORDER | NEED_BISECTION_THRESHOLD,
+                                  NEED_KEY_ORDER | NEED_BISECTION_THRESHOLD | NEED_SHARDS,
                               check_separate, weigh_separate, TRUE, METHOD_SEPARATE},
     [SCAN_RANGES] = {"ranges", "each chunk, grouped by ranges of the key", EVERY_NEED, check_ranges,
                      weigh_ranges, TRUE},
@@ -417,6 +419,7 @@ static const char *explain_needs(Needs unmet)
         Needs need;
         const char *reason;
     } reasons[] = {
+        {NEED_SHARDS, "the source has shards"},
         {NEED_FILTER, "the rows are filtered"},
         {NEED_SUBQUERY, "the table is read through a subquery"},
         {NEED_SHA256, "--hash asks for SHA-256"},

@@ -17,7 +17,7 @@ gboolean storage_layout_is_offered(const Connection *connection, const TablePair
 {
     const Table *table = pair->side[connection->server->side];
     return dialect_get(connection_dialect(connection), "storage-layout") &&
-           table_pair_is_indexed(pair) && !table->subquery;
+           table_pair_is_indexed(pair) && !table->subquery && !table->shards;
 }
 
 static gint64 integer_in(const Row *row, guint cell)

@@ -1,6 +1,7 @@
 #include "compare/warehouse-scan.h"
 
 #include "compare/extent.h"
+#include "db/shards.h"
 #include "model/progress.h"
 #include "util/error.h"
 
@@ -29,16 +30,18 @@ static gboolean begins_with_integer(const TablePair *pair)
     return !pair->keyless && !pair->key_holds_nulls;
 }
 
-static Row *query_row(Connection *connection, const char *template, const Measurement *measurement,
-                      GError **error)
+static gboolean measure_at_once(Connection *connection, Subject key, Measurement *measurement,
+                                GError **error)
 {
     Side side = connection->server->side;
-    Subject key = {measurement->pair->side[side], measurement->pair->columns[0].side[side]};
-    g_autofree char *sql = dialect_expand(connection_dialect(connection), template, key, NULL);
-    Row *row = NULL;
-    if (connection_query_row(connection, sql, &row, error) && !row)
-        error_set(error, ERROR_QUERY, "the %s did not count its rows", side_name(side));
-    return row;
+    g_autoptr(Row) row = NULL;
+    if (!shards_query_row(connection, &row, error, "count-and-extent", key, NULL))
+        return FALSE;
+    if (!row)
+        return error_set(error, ERROR_QUERY, "the %s did not count its rows", side_name(side));
+    measurement->rows[side] = g_ascii_strtoull(row->cells[0].data, NULL, 10);
+    extent_note(&measurement->keys, side, &row->cells[1]);
+    return TRUE;
 }
 
 /* A warehouse gets one query for both its count and its extent. Another server reads the extent
@@ -47,20 +50,14 @@ static gboolean measure_side(Connection *connection, Side side, gpointer data, G
 {
     Measurement *measurement = data;
     const Table *table = measurement->pair->side[side];
-    gboolean at_once = table->is_warehouse && measurement->has_integer_key;
+    Subject key = {table, measurement->pair->columns[0].side[side]};
+    if (table->is_warehouse && !table->shards && measurement->has_integer_key)
+        return measure_at_once(connection, key, measurement, error);
     measurement->rows[side] = (guint64)MAX(table->rows_estimate, 0);
-    if (at_once || measurement->rows[side] < TRUSTED_ROWS) {
-        g_autoptr(Row) row =
-            query_row(connection, at_once ? "count-and-extent" : "count", measurement, error);
-        if (!row)
-            return FALSE;
-        measurement->rows[side] = g_ascii_strtoull(row->cells[0].data, NULL, 10);
-        if (at_once)
-            extent_note(&measurement->keys, side, &row->cells[1]);
-    }
-    Subject key = {measurement->pair->side[side], measurement->pair->columns[0].side[side]};
-    return at_once || !measurement->has_integer_key ||
-           extent_read(&measurement->keys, key, connection, error);
+    return (measurement->rows[side] >= TRUSTED_ROWS ||
+            shards_query_count(connection, &measurement->rows[side], error, "count", key, NULL)) &&
+           (!measurement->has_integer_key ||
+            extent_read(&measurement->keys, key, connection, error));
 }
 
 /* Returns the number of keys from the least to the greatest, or 0 if there are none or they exceed

@@ -33,6 +33,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TablePair, table_pair_free)
 /* Returns the position of one side's column in the pair, or -1. */
 int table_pair_position(const TablePair *pair, Side side, const Column *column);
 
+/* Returns a shallow copy of the pair that has `table`, such as one of its shards, on one side. */
+static inline TablePair table_pair_with_table(const TablePair *pair, Side side, const Table *table)
+{
+    TablePair copy = *pair;
+    copy.side[side] = table;
+    return copy;
+}
+
 /* Returns whether a condition on either side leaves rows out of the comparison. */
 static inline gboolean table_pair_is_filtered(const TablePair *pair)
 {

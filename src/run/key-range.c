@@ -3,7 +3,28 @@
  * target has is one of the differences. */
 #include "run/job.h"
 
+#include "db/shards.h"
 #include "sql/clause.h"
+#include "util/text.h"
+
+/* Takes the lowest or the highest of the shards' keys from the list, by their identities. */
+static Row *take_end_key(const TablePair *pair, GPtrArray *keys, gboolean is_last)
+{
+    g_autoptr(GString) identity = g_string_new(NULL);
+    g_autoptr(GString) best = g_string_new(NULL);
+    guint position = 0;
+    for (guint i = 0; i < keys->len; i++) {
+        Row *key = keys->pdata[i];
+        clause_type_cells(pair, SOURCE, key->cells, pair->key_count);
+        table_pair_identify(pair, SOURCE, key->cells, identity);
+        int order = text_compare(identity->str, identity->len, best->str, best->len);
+        if (i == 0 || (is_last ? order > 0 : order < 0)) {
+            text_assign(best, identity->str, identity->len);
+            position = i;
+        }
+    }
+    return keys->len > 0 ? g_ptr_array_steal_index(keys, position) : NULL;
+}
 
 static gboolean read_end_key(Connection *connection, const TablePair *pair, gboolean is_last,
                              Row **key, GError **error)
@@ -23,14 +44,13 @@ static gboolean read_end_key(Connection *connection, const TablePair *pair, gboo
             dialect_append(dialect, clause_and(where), "not-null", column, NULL);
     }
     clause_add_filters(where, pair, SOURCE);
-    g_autofree char *sql =
-        dialect_expand(dialect, "edge", ABOUT_TABLE(pair->side[SOURCE]), "list", list->str, "where",
-                       where->str, "order", order->str, NULL);
-    if (!connection_open(connection, error) || !connection_query_row(connection, sql, key, error))
+    if (!shards_open(connection, error))
         return FALSE;
-    if (*key)
-        clause_type_cells(pair, SOURCE, (*key)->cells, pair->key_count);
-    return TRUE;
+    g_autoptr(GPtrArray) keys =
+        shards_query_rows(connection, error, "edge", ABOUT_TABLE(pair->side[SOURCE]), "list",
+                          list->str, "where", where->str, "order", order->str, NULL);
+    *key = keys ? take_end_key(pair, keys, is_last) : NULL;
+    return keys != NULL;
 }
 
 /* A failure is only logged, because the report can be written without the range. */

@@ -34,6 +34,7 @@ include src/sql/sources.am
 include src/db/sources.am
 include src/db/drivers/sources.am
 include src/db/catalog/sources.am
+include src/csv/sources.am
 include src/compare/sources.am
 include src/schema/sources.am
 include src/order/sources.am

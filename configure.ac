@@ -11,6 +11,8 @@ AC_PROG_AWK
 AM_PROG_AR
 AC_PROG_RANLIB
 
+AC_SEARCH_LIBS([csv_init], [csv], [], [AC_MSG_ERROR([libcsv was not found])])
+
 PKG_CHECK_MODULES([DEPENDENCIES], [glib-2.0 >= 2.68 sqlite3 >= 3.37 libpcre2-8 >= 10.34
                                    libcrypto >= 3 jansson libxxhash >= 0.8])
 

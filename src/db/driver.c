@@ -9,6 +9,7 @@ static const struct {
     const Driver *driver;
 } drivers[] = {
     {"sqlite", &sqlite_driver},
+    {"csv", &csv_driver},
 #ifdef WITH_POSTGRESQL
     {"postgresql", &postgresql_driver},
 #endif

@@ -68,6 +68,7 @@ struct Driver {
     gboolean splits_requests;
 };
 
+extern const Driver csv_driver;
 extern const Driver postgresql_driver, mysql_driver, sqlite_driver, odbc_driver, trino_driver;
 
 /* Finds a driver by its name in configure's options. If this build lacks it, returns a stub whose

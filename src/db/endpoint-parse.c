@@ -1,5 +1,6 @@
 #include "db/endpoint-parse.h"
 
+#include "db/csv-endpoint.h"
 #include "db/driver.h"
 #include "db/odbc-endpoint.h"
 #include "db/parquet-files.h"
@@ -264,11 +265,20 @@ static gboolean matches(const char *pattern, const char *text)
     return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
 }
 
+static gboolean read_csv(Endpoint *endpoint, const char *text, GError **error)
+{
+    choose_driver(endpoint, "csv");
+    return csv_endpoint_read(endpoint, text, error);
+}
+
 /* A file's name decides what it is. Opening it here would drop the locks that another session of
  * this process holds on it. */
 static gboolean read_bare_path(Endpoint *endpoint, const char *path, GError **error)
 {
     endpoint->is_read_only = parquet_is_file_name(path) || parquet_is_in_folder(path);
+    if (!endpoint->is_read_only && csv_endpoint_recognizes(path) &&
+        (!strpbrk(path, "@=") || g_file_test(path, G_FILE_TEST_EXISTS)))
+        return read_csv(endpoint, path, error);
     gboolean needs_duckdb = endpoint->is_read_only || matches("(?i)\\.(duckdb|ddb)$", path);
     return read_path(endpoint, path, needs_duckdb ? "duckdb" : "sqlite", error);
 }
@@ -281,6 +291,9 @@ Endpoint *endpoint_parse(const char *text, const Endpoint *earlier, GError **err
         const char *path = strchr(text, ':') + 1;
         parsed = read_path(endpoint, path + (g_str_has_prefix(path, "//") ? 2 : 0),
                            g_str_has_prefix(text, "sqlite:") ? "sqlite" : "duckdb", error);
+    } else if (g_str_has_prefix(text, "csv:")) {
+        parsed = read_csv(
+            endpoint, text + strlen(g_str_has_prefix(text, "csv://") ? "csv://" : "csv:"), error);
     } else if (matches("^(?i:odbc):", text)) {
         choose_driver(endpoint, "odbc");
         parsed = odbc_endpoint_read(endpoint, text + strlen("odbc:"), error);

@@ -49,6 +49,7 @@ static void endpoint_clear(gpointer data)
     g_free(endpoint->label);
     g_free(endpoint->address);
     g_clear_pointer(&endpoint->next_source, endpoint_free);
+    g_datalist_clear(&endpoint->attachments);
     g_hash_table_unref(endpoint->settings);
 }
 

@@ -15,6 +15,7 @@ typedef struct Endpoint {
     /* The parts of a MySQL or Trino URL, or of a DSN: host, port, user, password, database, socket,
      * table and the URL's parameters. */
     GHashTable *settings;
+    GData *attachments; /* what a driver keeps for as long as the endpoint lasts */
     gboolean is_dsn;
     gboolean may_be_missing; /* a missing file reads as empty, and a writer creates it */
     gboolean is_read_only;   /* files that tablemend reads but never writes */

@@ -6,6 +6,7 @@
 #include "compare/column-reading.h"
 #include "preflight/warehouse.h"
 #include "run/counterpart.h"
+#include "run/csv-tables.h"
 #include "run/inheritance.h"
 #include "run/omissions.h"
 #include "run/pattern.h"
@@ -288,11 +289,13 @@ gboolean table_set_choose(TableSet *set, const Settings *settings, ConnectionPai
     if (set->results->len == 0)
         return fail_for_no_table(&chooser, error);
     if (!connection_pair_both(connections, describe_side, &chooser, error) ||
+        !csv_tables_load(set, connections, chooser.tables, error) ||
         (sources->len > 0 && !pairing_check_names(chooser.tables, &settings->pairing, error)) ||
         !inheritance_check(set, connections, error) ||
         !table_set_plan_schema(set, connections, error))
         return FALSE;
 
+    csv_tables_drop_drifts(set, connections);
     for (guint i = 0; i < set->results->len; i++)
         if (!pair_as_planned(set, connections, i, error))
             return FALSE;

@@ -3,6 +3,7 @@
 #include "db/endpoint-parse.h"
 #include "db/pooler-capacity.h"
 #include "model/progress.h"
+#include "run/csv-tables.h"
 #include "sql/template-loader.h"
 #include "util/error.h"
 #include "util/file.h"
@@ -41,7 +42,8 @@ static gboolean read_endpoints(Session *session, GError **error)
                                           .stall_seconds = settings->stall_seconds};
     }
     session->endpoints[TARGET]->may_be_missing = settings_alter_schema(settings);
-    return note_writes(settings, session->endpoints, error);
+    return note_writes(settings, session->endpoints, error) &&
+           csv_tables_check_settings(settings, session->endpoints, error);
 }
 
 static void set_odbc_default(Endpoint *endpoint, const char *setting, const char *value)

@@ -27,19 +27,30 @@ void scratch_trim_memory(void)
 #endif
 }
 
-sqlite3 *scratch_open(const char *schema, GError **error)
+static sqlite3 *open_unnamed(int threading, const char *schema, GError **error)
 {
     /* The data never outlives the process, so one transaction without a journal is enough. */
     static const char settings[] = "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF;"
                                    "PRAGMA temp_store = FILE; PRAGMA cache_size = -2000; BEGIN";
     sqlite3 *database = NULL;
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | threading;
     if (sqlite3_open_v2("", &database, flags, NULL) != SQLITE_OK)
         scratch_fail(database, error);
     else if (scratch_run(database, settings, error) && scratch_run(database, schema, error))
         return database;
     sqlite3_close_v2(database);
     return NULL;
+}
+
+sqlite3 *scratch_open(const char *schema, GError **error)
+{
+    return open_unnamed(SQLITE_OPEN_NOMUTEX, schema, error);
+}
+
+sqlite3 *scratch_open_shared(const char *schema, GError **error)
+{
+    g_autofree char *sql = g_strconcat("PRAGMA cache_size = -32000;", schema, NULL);
+    return open_unnamed(SQLITE_OPEN_FULLMUTEX, sql, error);
 }
 
 gboolean scratch_run(sqlite3 *database, const char *sql, GError **error)

@@ -18,6 +18,9 @@ void scratch_trim_memory(void);
 /* Opens a temporary database and runs `schema` in it. Close it with sqlite3_close_v2(). */
 sqlite3 *scratch_open(const char *schema, GError **error);
 
+/* The same for a database that several threads may use, and that gets a larger cache. */
+sqlite3 *scratch_open_shared(const char *schema, GError **error);
+
 gboolean scratch_run(sqlite3 *database, const char *sql, GError **error);
 sqlite3_stmt *scratch_prepare(sqlite3 *database, const char *sql, GError **error);
 

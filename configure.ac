@@ -54,6 +54,14 @@ TABLEMEND_DRIVER([mysql], [MYSQL], [MySQL's or MariaDB's client library], [
 TABLEMEND_PKG_DRIVER([odbc], [ODBC], [unixODBC], [odbc])
 TABLEMEND_PKG_DRIVER([trino], [TRINO], [libcurl 7.71], [libcurl >= 7.71])
 
+dnl The program loads DuckDB's library when it needs it, so the build does not.
+AC_ARG_VAR([DUCKDB_PREFIX], [the directory that has lib/libduckdb.so, unless the system finds it])
+TABLEMEND_DRIVER([duckdb], [DUCKDB], [dlopen()], [
+    AC_DEFINE_UNQUOTED([DUCKDB_LIBRARY], ["${DUCKDB_PREFIX:+$DUCKDB_PREFIX/lib/}libduckdb.so"],
+                       [The name by which DuckDB's library is loaded.])
+    AC_SEARCH_LIBS([dlopen], [dl], [found=yes])
+])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 AC_MSG_NOTICE([drivers: $drivers${left_out:+; left out:$left_out}])

@@ -22,6 +22,9 @@ static const struct {
 #ifdef WITH_TRINO
     {"trino", &trino_driver},
 #endif
+#ifdef WITH_DUCKDB
+    {"duckdb", &duckdb_driver},
+#endif
 };
 
 static gpointer absent_open(const Endpoint *endpoint, G_GNUC_UNUSED gboolean writable,

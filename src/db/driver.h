@@ -69,7 +69,8 @@ struct Driver {
 };
 
 extern const Driver csv_driver;
-extern const Driver postgresql_driver, mysql_driver, sqlite_driver, odbc_driver, trino_driver;
+extern const Driver postgresql_driver, mysql_driver, sqlite_driver, odbc_driver, trino_driver,
+    duckdb_driver;
 
 /* Finds a driver by its name in configure's options. If this build lacks it, returns a stub whose
  * `open` fails with an explanation. */

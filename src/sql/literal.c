@@ -239,7 +239,8 @@ void literal_append(const Dialect *dialect, const Column *column, const Value *v
     if (value->type != VALUE_BLOB)
         append_text(dialect, NULL, value, string);
     dialect_append(dialect, out, "literal-typed", ABOUT_COLUMN(column), "value", bare->str,
-                   "string", string->str, NULL);
+                   "string", string->str, "is-bc",
+                   dialect_flag(g_str_has_suffix(value->data, " BC")), NULL);
 }
 
 void literal_append_operand(const Dialect *dialect, const Column *column, const Value *value,

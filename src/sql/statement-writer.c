@@ -147,14 +147,31 @@ static GString *guard_of_step(const StatementWriter *writer, const Step *step)
     return guard_of(writer, &pair, step->before, FALSE);
 }
 
+/* Counts the rows that the guard matches, for a script that cannot learn how many it has changed.
+ */
+static gboolean count_first(const StatementWriter *writer, const Step *step, const char *guard,
+                            GError **error)
+{
+    const Change *change = step->change;
+    if (step->may_be_done || count_guarded(change) > change->copies ||
+        !dialect_get(writer->dialect, "counts-first"))
+        return TRUE;
+    g_autoptr(GString) sql = g_string_new(NULL);
+    dialect_append(writer->dialect, sql, "count", ABOUT_TABLE(change->pair->side[TARGET]), "where",
+                   guard, NULL);
+    return emit(writer, &(Statement){STATEMENT_COUNT, sql, change->copies, change}, error);
+}
+
 static gboolean add_guarded(StatementWriter *writer, const Step *step, GError **error)
 {
     GString *guard = guard_of_step(writer, step);
     g_autoptr(GString) sql = g_string_new(NULL);
     (step->kind == CHANGE_DELETE ? append_delete : append_update)(writer, step, guard->str, sql);
+    gboolean counted = count_first(writer, step, guard->str, error);
     g_string_free(guard, TRUE); /* before the statement is copied, as a guard may be large */
     StatementKind kind = step->may_be_done ? STATEMENT_INSERT : STATEMENT_GUARDED;
-    return emit(writer, &(Statement){kind, sql, step->change->copies, step->change}, error);
+    return counted &&
+           emit(writer, &(Statement){kind, sql, step->change->copies, step->change}, error);
 }
 
 static gboolean add_guarded_in_steps(StatementWriter *writer, const Step *step, GError **error)

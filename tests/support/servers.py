@@ -48,6 +48,7 @@ CONDA_PACKAGES = {
     "trino": ["trino-server=434"],
     "spark": ["pyspark=4.1", "openjdk=21", "sqlglot"],
     "sqlglot": ["sqlglot"],
+    "duckdb": ["libduckdb=1.5.1", "duckdb-cli=1.5.1"],
     "minio": ["minio-server"],
     "deltalake": ["deltalake=0.18", "pyarrow"],
 }

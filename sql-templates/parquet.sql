@@ -1,0 +1,43 @@
+-- Parquet files, which DuckDB reads through the views that src/db/drivers/parquet-views.c creates.
+
+--: extends = duckdb
+--: lists-all-schemas =
+--: text-order = 'bytes'
+--: session-read = ${utc}
+--: snapshot-now-refusal = Parquet files have no snapshots
+
+-- Creating the views
+
+-- DuckDB reads a decimal of over 38 digits as a double, and drops the nanoseconds of a zoned
+-- timestamp and of a time; see src/db/drivers/parquet-nanoseconds.h.
+--: describe-parts
+SELECT file_name,
+       string_agg(concat_ws(' ', name, duckdb_type, if(is_truncated, '(nanoseconds)', NULL)), ', '
+                  ORDER BY name, duckdb_type),
+       any_value(name) FILTER (precision > 38),
+       count(*) FILTER (is_truncated),
+       string_agg(format('CAST("{0}" AS TIME_NS) AS "{0}"', replace(name, '"', '""')), ', ')
+           FILTER (is_truncated AND logical_type LIKE 'TimeType%')
+FROM (SELECT *, logical_type LIKE '%NanoSeconds%' AND duckdb_type NOT LIKE '%_NS' AS is_truncated
+      FROM parquet_schema([${parts}]) WHERE column_id > 0)
+GROUP BY file_name
+
+--: read-parts
+read_parquet([${parts}], hive_partitioning = false$[${?names}, filename = 'tablemend_part'$])
+--: part-columns = SELECT column_name FROM (DESCRIBE SELECT * FROM ${read-parts})
+
+--: create-view
+CREATE VIEW ${name} AS
+SELECT *$[${?names} EXCLUDE (tablemend_part)$]$[ REPLACE (${casts})$] FROM ${read-parts}$[
+JOIN (SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (VALUES ${rows}) AS partitions (tablemend_part, ${names}))
+USING (tablemend_part)$]
+
+--: create-failing-view = CREATE VIEW ${name} AS SELECT 1 AS unreadable WHERE error(${problem})
+--: check-columns = SELECT 1 FROM ${relation} LIMIT 1
+
+-- The catalog
+
+--: catalog-tables
+SELECT schema_name, view_name, 1, 'table', '', NULL
+FROM duckdb_views() WHERE ${in-file} AND NOT internal$[ AND schema_name = ${schema}$]
+--: catalog-indexes =

@@ -2,6 +2,7 @@
 
 #include "apply/parallel.h"
 #include "apply/rounds.h"
+#include "compare/recheck.h"
 #include "model/progress.h"
 #include "state/report-spool.h"
 
@@ -9,6 +10,8 @@ enum {
     FIRST_ROUND_WITH_INDEX_CHECK = 3, /* a damaged index may be why the rows still differ */
     MIN_CHANGES_FOR_RESCAN = 10000
 };
+
+static const char CANNOT_VERIFY[] = "cannot verify table";
 
 typedef struct {
     Rounds rounds;
@@ -21,6 +24,11 @@ typedef struct {
     Spool *report;   /* the first round's changes, to which those of later rounds are added */
     Spool *deferred; /* the changes that this round has left unwritten */
     Spool *next;     /* the changes for the next round */
+
+    /* A comparison after a round. With --recheck, it only finds candidates for `next`. */
+    CompareOptions compare;
+    Spool *differences;
+    DiffCounts *found; /* for each table */
 } OneWay;
 
 static ConnectionPair *take_connections(OneWay *self)
@@ -43,6 +51,7 @@ static void one_way_release(OneWay *self)
     pool_close(self->rounds.pool);
     g_clear_pointer(&self->deferred, spool_free);
     g_clear_pointer(&self->next, spool_free);
+    g_free(self->found);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(OneWay, one_way_release)
 
@@ -50,7 +59,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(OneWay, one_way_release)
  * wrong. Only a scan of the whole table can tell. A replica gets any new key by replication. */
 static void note_lost_keys(const Repair *repair, TableRound *table, gboolean has_lost_keys)
 {
-    table->needs_rescan |= has_lost_keys && !repair->source_lock && !repair->options.keeps_to_keys;
+    table->needs_rescan |= has_lost_keys && !repair->source_lock &&
+                           !(repair->options.needs & NEED_RECHECK) &&
+                           !repair->options.keeps_to_keys;
 }
 
 /* Planning and writing */
@@ -100,8 +111,8 @@ static gboolean compare_keys(OneWay *self, const TablePair *pair, Spool *earlier
     FOR_EACH_CHANGE_KIND (kind)
         keys += spool_count(earlier, pair, kind);
     progress_begin_table("verifying", pair, keys);
-    return self->target->compare_keys(self->repair, pair, take_connections(self),
-                                      &self->rounds.compare, earlier, spool, found, error);
+    return self->target->compare_keys(self->repair, pair, take_connections(self), &self->compare,
+                                      earlier, spool, found, error);
 }
 
 static gboolean compare_whole_table(OneWay *self, TableResult *result, DiffCounts *found,
@@ -111,13 +122,13 @@ static gboolean compare_whole_table(OneWay *self, TableResult *result, DiffCount
     gboolean compared = FALSE;
     give_back_connections(self);
     if (self->target->candidate_options) {
-        CompareOptions options = self->target->candidate_options(&rounds->compare);
+        CompareOptions options = self->target->candidate_options(&self->compare);
         g_autoptr(Spool) candidates = spool_new(error);
         compared = candidates &&
                    rounds_rescan(rounds, result, &options, candidates, found, error) &&
-                   compare_keys(self, result->pair, candidates, self->next, found, error);
+                   compare_keys(self, result->pair, candidates, self->differences, found, error);
     } else {
-        compared = rounds_rescan(rounds, result, &rounds->compare, self->next, found, error);
+        compared = rounds_rescan(rounds, result, &self->compare, self->differences, found, error);
     }
     rounds->tables[result->pair->id].needs_rescan = !compared;
     return compared;
@@ -131,19 +142,19 @@ static gboolean compare_changed_rows(OneWay *self, TableResult *result, Spool *e
 {
     const TablePair *pair = result->pair;
     if (!pair->keyless || result->compare.counts.partial || self->repair->options.keeps_to_keys)
-        return compare_keys(self, pair, earlier, self->next, found, error);
+        return compare_keys(self, pair, earlier, self->differences, found, error);
     g_autoptr(Spool) preview = spool_new(error);
     if (!preview || !compare_keys(self, pair, earlier, preview, found, error))
         return FALSE;
     if (self->rounds.tables[pair->id].needs_rescan || spool_count(preview, pair, CHANGE_DELETE) > 0)
         return compare_whole_table(self, result, found, error);
     return spool_count(preview, pair, CHANGE_INSERT) == 0 ||
-           compare_keys(self, pair, earlier, self->next, found, error);
+           compare_keys(self, pair, earlier, self->differences, found, error);
 }
 
 /* Adds the changes that a recheck has found to the next round. A row may now need a kind of change
- * that the user has left out, which is only counted. Returns TRUE. */
-static gboolean add_pending(TableResult *result, TableRound *table, const DiffCounts *found)
+ * that the user has left out, which is only counted. */
+static void add_pending(TableResult *result, TableRound *table, const DiffCounts *found)
 {
     DiffCounts *counts = &result->compare.counts;
     FOR_EACH_CHANGE_KIND (kind) {
@@ -156,23 +167,17 @@ static gboolean add_pending(TableResult *result, TableRound *table, const DiffCo
     }
     counts->still_changing = MAX(counts->still_changing, found->still_changing);
     table->is_retry = TRUE;
-    return TRUE;
 }
 
 static gboolean recheck_deferred(TableResult *result, gpointer data, GError **error)
 {
     OneWay *self = data;
     TableRound *table = &self->rounds.tables[result->pair->id];
-    DiffCounts found = {0};
-    if (table->deferred > 0 && !compare_changed_rows(self, result, self->deferred, &found, error))
+    DiffCounts *found = &self->found[result->pair->id];
+    if (table->deferred > 0 && !compare_changed_rows(self, result, self->deferred, found, error))
         return FALSE;
-    note_lost_keys(self->repair, table, found.lost[SOURCE] > 0);
-
-    /* The deferred keys were never left out, so they add to the earlier count of such keys. */
-    FOR_EACH_CHANGE_KIND (kind)
-        if (found.is_left_out[kind] && !result->pair->keyless)
-            found.changes[kind] += result->compare.counts.changes[kind];
-    return add_pending(result, table, &found);
+    note_lost_keys(self->repair, table, found->lost[SOURCE] > 0);
+    return TRUE;
 }
 
 /* Fetching a row costs about as much as hashing four. */
@@ -197,33 +202,87 @@ static gboolean verify_table(TableResult *result, gpointer data, GError **error)
     OneWay *self = data;
     TableRound *table = &self->rounds.tables[result->pair->id];
     const DiffCounts *counts = &result->compare.counts;
-    DiffCounts found = {0};
+    DiffCounts *found = &self->found[result->pair->id];
     if (counts->partial)
         return TRUE;
     if (table->needs_rescan || may_hide_differences(counts) ||
         (!self->repair->options.keeps_to_keys && is_cheaper_to_rescan(counts)))
-        return compare_whole_table(self, result, &found, error) &&
-               add_pending(result, table, &found);
+        return compare_whole_table(self, result, found, error);
     if (diff_counts_total(counts) > 0 &&
-        !compare_changed_rows(self, result, self->report, &found, error))
+        !compare_changed_rows(self, result, self->report, found, error))
         return FALSE;
     note_lost_keys(self->repair, table,
-                   !result->pair->keyless && !found.is_left_out[CHANGE_DELETE] &&
-                       found.changes[CHANGE_DELETE] > 0);
-    return add_pending(result, table, &found);
+                   !result->pair->keyless && !found->is_left_out[CHANGE_DELETE] &&
+                       found->changes[CHANGE_DELETE] > 0);
+    return TRUE;
+}
+
+/* Keeps those of the candidates that are not lag. */
+static gboolean keep_lasting(OneWay *self, Spool *candidates, GError **error)
+{
+    const GPtrArray *results = self->rounds.results;
+    g_autoptr(GArray) tables = g_array_new(FALSE, FALSE, sizeof(RecheckTable));
+    for (guint i = 0; i < results->len; i++) {
+        const TableResult *result = results->pdata[i];
+        if (table_result_is_usable(result))
+            g_array_append_vals(tables, &(RecheckTable){.pair = result->pair}, 1);
+    }
+    gboolean is_decided = recheck_until_decided(take_connections(self), &self->rounds.compare,
+                                                tables, candidates, self->next, error);
+    for (guint i = 0; i < tables->len; i++) {
+        RecheckTable *table = &g_array_index(tables, RecheckTable, i);
+        self->found[table->pair->id] = table->found;
+        if (table->error) {
+            error_prefix(&table->error, "%s \"%s\"", CANNOT_VERIFY, table->pair->name);
+            table_result_fail(results->pdata[table->pair->id], table->error);
+        }
+    }
+    return is_decided;
+}
+
+/* Runs `step` for all tables, and then waits once for any lag. */
+static gboolean find_differences(OneWay *self, TableStep step, GError **error)
+{
+    const Rounds *rounds = &self->rounds;
+    g_autoptr(Spool) candidates = NULL;
+    if (rounds->compare.recheck_delay > 0 && !(candidates = spool_new(error)))
+        return FALSE;
+    self->compare = candidates ? recheck_compare_options(&rounds->compare) : rounds->compare;
+    self->differences = candidates ? candidates : self->next;
+    g_free(self->found);
+    self->found = g_new0(DiffCounts, rounds->results->len);
+    return for_each_usable_table(rounds->results, CANNOT_VERIFY, step, self, error) &&
+           (!candidates || keep_lasting(self, candidates, error));
+}
+
+/* Deferred keys were never left out, so they add to the earlier count of such keys. */
+static void add_differences(OneWay *self, gboolean were_deferred)
+{
+    for (guint i = 0; i < self->rounds.results->len; i++) {
+        TableResult *result = self->rounds.results->pdata[i];
+        DiffCounts *found = &self->found[i];
+        if (!table_result_is_usable(result))
+            continue;
+        FOR_EACH_CHANGE_KIND (kind)
+            if (were_deferred && found->is_left_out[kind] && !result->pair->keyless)
+                found->changes[kind] += result->compare.counts.changes[kind];
+        add_pending(result, &self->rounds.tables[i], found);
+    }
 }
 
 static gboolean recheck_round(Rounds *rounds, GError **error)
 {
-    static const char prefix[] = "cannot verify table";
     OneWay *self = rounds->data;
     rounds->compare.checks_indexes_fully = rounds->number >= FIRST_ROUND_WITH_INDEX_CHECK;
-    if (!spool_renew(&self->next, error) ||
-        !for_each_usable_table(rounds->results, prefix, recheck_deferred, self, error))
+    if (!spool_renew(&self->next, error) || !find_differences(self, recheck_deferred, error))
         return FALSE;
-    gboolean is_last =
-        rounds->number == MAX_ROUNDS || !round_has_changes(rounds->tables, rounds->results);
-    return !is_last || for_each_usable_table(rounds->results, prefix, verify_table, self, error);
+    add_differences(self, TRUE);
+    if (rounds->number < MAX_ROUNDS && round_has_changes(rounds->tables, rounds->results))
+        return TRUE;
+    if (!find_differences(self, verify_table, error))
+        return FALSE;
+    add_differences(self, FALSE);
+    return TRUE;
 }
 
 /* In a one-way repair every difference is a change, so this only has to update the report. */

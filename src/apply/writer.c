@@ -233,7 +233,7 @@ enum {
     /* These decide which changes are found, or act before and after a repair. */
     NEEDS_OUTSIDE_CHUNKS = NEED_FILTER | NEED_SHARDS | NEED_SHA256 | NEED_CHECKPOINT |
                            NEED_ROW_LIST | NEED_LIMIT | NEED_NO_INSERT | NEED_BACKUP |
-                           NEED_SNAPSHOT | NEED_REPLICA
+                           NEED_SNAPSHOT | NEED_REPLICA | NEED_RECHECK
 };
 
 static const struct {
@@ -278,6 +278,7 @@ static const char *describe_needs(Needs needs)
         {NEED_TWO_WAY, "the run is a two-way sync"},
         {NEED_SOURCE_LOCK, "--replica locks the source's rows for each chunk"},
         {NEED_REPLICA, "the target is a replica"},
+        {NEED_RECHECK, "--recheck writes only lasting differences"},
         {NEED_SNAPSHOT, "the target is compared in a snapshot"},
         {NEED_SIDE_EFFECTS, "triggers or cascades may change other rows"},
         {NEED_BACKUP, "--backup-as must copy the table first"},

@@ -98,6 +98,21 @@ static gboolean read_percentage(const Option *option, const char *value, gpointe
     return read_number(option, number, field, error);
 }
 
+/* Reads a number of seconds, which may have a fraction, as microseconds. */
+static gboolean read_duration(const Option *option, const char *value, gpointer field,
+                              GError **error)
+{
+    double seconds = g_ascii_strtod(value, NULL);
+    if (!g_regex_match_simple("^\\d*\\.?\\d+\\z", value, G_REGEX_RAW, 0) || seconds < 0.001 ||
+        seconds > option->most) {
+        g_autofree char *wanted =
+            g_strdup_printf("a number of seconds from 0.001 to %u", option->most);
+        return fail(option, value, wanted, error);
+    }
+    *(gint64 *)field = (gint64)(seconds * G_USEC_PER_SEC);
+    return TRUE;
+}
+
 static gboolean read_limit(const Option *option, const char *value, gpointer field, GError **error)
 {
     Amount *limit = field;
@@ -300,6 +315,8 @@ const Option options[] = {
      ALL, INTO(read_number, replica_options.wait), .least = 1, .most = 1000000},
     {"max-lag", 0, "SECONDS", "pause while the replica is further behind",
      ALL, INTO(read_number, replica_options.max_lag), .least = 1, .most = 1000000},
+    {"recheck", 0, "SECONDS", "TARGET may be up to this far behind",
+     ALL, INTO(read_duration, compare.recheck_delay), .most = 1000000},
     {"source-snapshot", 0, "now|NAME", "read the source as it was at one moment",
      ALL, INTO(read_text, snapshots[SOURCE])},
     {"target-snapshot", 0, "now|NAME", "read the target as it was at one moment",
@@ -366,6 +383,8 @@ const Option options[] = {
      ALL, INTO(read_choice, color)},
     {"summary", 0, NULL, "report verdicts and counts, but no rows",
      ALL, INTO(read_flag, summary_only)},
+    {"metrics", 0, "FILE", "keep the results in FILE, for Prometheus",
+     ALL, INTO(read_text, metrics_path)},
     {"quiet", 'q', NULL, "print only warnings and errors",
      ALL, INTO(read_verbosity, verbosity)},
     {"verbose", 'v', NULL, "log each step; if given twice, each query",

@@ -15,7 +15,7 @@ static ChangeSink change_sink_for(const CompareOptions *options, Spool *spool)
     return (ChangeSink){
         .spool = spool,
         .leave_out = options->leave_out,
-        .for_repair = options->for_repair,
+        .for_repair = options->for_repair && !options->is_preliminary,
         .checkpoint = options->checkpoint,
     };
 }

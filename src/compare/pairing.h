@@ -14,6 +14,7 @@ typedef struct {
     GPtrArray *mappings; /* "SOURCE=TARGET" */
     const char *where;
     const char *scope[SIDES];
+    const char *soft_delete; /* the name of the target's column that marks a row as deleted */
     Looseness looseness;
     gboolean for_repair;       /* rows will be written, so columns that are left out are read too */
     gboolean as_first_release; /* underscores count in names, and no chosen key holds NULLs */

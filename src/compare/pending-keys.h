@@ -6,17 +6,11 @@
  * ignores --where. Only one thread at a time may use a set. */
 #pragma once
 
+#include "compare/key-history.h"
 #include "db/connection-pair.h"
 #include "state/spool.h"
 
 typedef struct PendingKeys PendingKeys;
-
-typedef enum {
-    KEY_EQUAL,
-    KEY_DIFFERENT, /* it has differed for the whole delay, while the source's row held still */
-    KEY_IN_FLIGHT, /* the source's row keeps changing, and the target is seen to follow it */
-    KEY_UNSETTLED, /* the source's row keeps changing, and the target is not seen to follow it */
-} KeyOutcome;
 
 /* Receives an outcome. `identity` is that of table_pair_identify(). For KEY_DIFFERENT, `change` is
  * ready for change_sink_add(); for the others it only names the pair and the key. A row of a

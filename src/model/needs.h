@@ -27,4 +27,5 @@ typedef enum {
     NEED_REPLICA = 1 << 24,      /* the target is a replica of the source */
     NEED_SOURCE_LOCK = 1 << 25,  /* the source's rows are locked while the target's are written */
     NEED_SIDE_EFFECTS = 1 << 26, /* triggers or cascades may change rows outside the plan */
+    NEED_RECHECK = 1 << 27,      /* only differences that have lasted may be written */
 } Needs;

@@ -33,16 +33,6 @@ typedef struct {
     Spool *open, *next;
 } Pass;
 
-CompareOptions recheck_compare_options(const CompareOptions *options)
-{
-    CompareOptions all = *options;
-    all.limit = (Amount){0};
-    all.for_repair = FALSE;
-    FOR_EACH_CHANGE_KIND (kind)
-        all.leave_out[kind] = FALSE;
-    return all;
-}
-
 /* Deciding one key */
 
 static void count_still_changing(TableState *state, const Change *change)

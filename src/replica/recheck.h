@@ -8,6 +8,7 @@
 #pragma once
 
 #include "compare/compare.h"
+#include "compare/recheck.h"
 #include "replica/source-lock.h"
 
 typedef struct {
@@ -16,19 +17,6 @@ typedef struct {
     ConnectionPair *connections;
     const CompareOptions *options;
 } Rechecker;
-
-/* One table's input and result. */
-typedef struct {
-    const TablePair *pair;
-    guint64 limit; /* the most rows to spool; 0 for all */
-
-    DiffCounts found;
-    GError *error; /* the caller must free it */
-} RecheckTable;
-
-/* Returns the options for a comparison whose result will be rechecked. It must spool every
- * difference, so limits and filters by kind apply only after the recheck. */
-CompareOptions recheck_compare_options(const CompareOptions *options);
 
 /* Rechecks the keys that have changes in `earlier`, and adds the real differences to `spool`.
  * `tables` is an array of RecheckTable; they share their barriers. An error that concerns one table

@@ -1,11 +1,11 @@
 /* Compares the tables, up to --jobs of them at once. */
 #include "run/job.h"
 
+#include "compare/recheck.h"
 #include "db/interrupt.h"
 #include "db/workers.h"
 #include "model/invariants.h"
 #include "model/progress.h"
-#include "replica/recheck.h"
 #include "util/error.h"
 
 typedef struct {
@@ -65,12 +65,12 @@ gboolean job_compare_tables(const Job *job, Spool *spool, Checkpoint *checkpoint
     TableQueue queue = {
         .results = job->tables.results,
         .pool = job->session->pool,
-        .options = job->replica ? recheck_compare_options(&job->compare) : job->compare,
+        .options = job_rechecks(job) ? recheck_compare_options(&job->compare) : job->compare,
         .spool = spool,
         .reserved = reserved,
     };
     queue.options.checkpoint = checkpoint;
-    queue.options.is_preliminary = job->replica != NULL;
+    queue.options.is_preliminary = job_rechecks(job);
     progress_begin_compare(queue.results);
 
     /* Reserve the connections now, or the first large table could borrow them all. */

@@ -111,6 +111,7 @@ gboolean files_check_distinct(const Settings *settings, Endpoint *const endpoint
     add_database(files, settings->baseline.path, "the baseline", TRUE);
     add_database(files, settings->checkpoint_path, "the checkpoint", TRUE);
     add_scripts(files, settings);
+    add_file(files, settings->metrics_path, "the metrics", TRUE);
 
     const UsedFile *all = (const UsedFile *)files->data;
     for (const UsedFile *file = all; file < all + files->len; file++)

@@ -33,6 +33,12 @@ gboolean job_init(Job *job, Session *session, GError **error);
 void job_release(Job *job);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, job_release)
 
+/* Returns whether the differences that a scan finds may be mere lag. */
+static inline gboolean job_rechecks(const Job *job)
+{
+    return job->replica || job->compare.recheck_delay > 0;
+}
+
 /* Preparing */
 
 /* Pins the snapshots that need no table locks, so that the catalogs are read in them. */
@@ -74,7 +80,7 @@ void job_find_key_ranges(const Job *job);
 /* Repairing. `is_compared` says whether the stages above have succeeded. If they have not, a stage
  * that takes it only marks the unconfirmed differences as unknown, and returns FALSE. */
 
-/* Replaces the spool with the differences that are not replication lag. */
+/* Replaces the spool with the differences that are not lag, for --replica or --recheck. */
 gboolean job_recheck_replica(Job *job, gboolean is_compared, GError **error);
 
 /* If the target is pinned, unpins both sides and compares the differing keys on live data. */

@@ -32,6 +32,7 @@ static Needs list_write_needs(const Job *job)
            need_if(settings->is_two_way, NEED_TWO_WAY) |
            need_if(settings->baseline.path != NULL, NEED_JOURNAL) |
            need_if(settings_pin_target(settings), NEED_SNAPSHOT) |
+           need_if(job->compare.recheck_delay > 0, NEED_RECHECK) |
            need_if(job->replica != NULL, NEED_REPLICA) |
            need_if(job->source_lock != NULL, NEED_SOURCE_LOCK);
 }

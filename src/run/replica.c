@@ -96,6 +96,7 @@ static gboolean open_cluster(Job *job, const Channel *cluster, GError **error)
     g_autofree char *fact = g_strconcat("in-", channel_get(cluster, CHANNEL_KIND), NULL);
     set_target_fact(job, fact);
     g_info("the source and the target are nodes of one cluster");
+    job->compare.recheck_delay = 0; /* the cluster's barrier tells lag from damage exactly */
     return follow_replica(job, cluster, error);
 }
 
@@ -115,7 +116,8 @@ static gboolean prepare_script(Job *job, ConnectionPair *connections, const GPtr
             is_pinned_or_altered(job->settings) ? "" : ", or use apply --replica");
         set_target_fact(job, role == TARGET_PERHAPS_REPLICA ? "may-be-replica" : "is-replica");
     }
-    return role == TARGET_REPLICA_OF_SOURCE && !is_pinned_or_altered(job->settings)
+    return role == TARGET_REPLICA_OF_SOURCE && !is_pinned_or_altered(job->settings) &&
+                   job->compare.recheck_delay == 0
                ? follow_replica(job, NULL, error)
                : check_no_loop(job, connections, error);
 }
@@ -126,12 +128,14 @@ static gboolean refuse_replica(const Settings *settings, Connection *target,
 {
     if (detect_refuse_replica(target, tables, error))
         return TRUE;
-    if (!error_is(*error, ERROR_REFUSED) || !is_pinned_or_altered(settings))
+    gboolean rechecks = settings->compare.recheck_delay > 0;
+    if (!error_is(*error, ERROR_REFUSED) || !(is_pinned_or_altered(settings) || rechecks))
         return FALSE;
     g_autofree char *usual = g_strdup(error_hint(*error));
     return settings_alter_schema(settings)
                ? error_set_hint(error, "%s", REPLICA_SCHEMA_HINT)
-               : error_set_hint(error, "leave out the snapshot, and then %s", usual);
+               : error_set_hint(error, "leave out %s, and then %s",
+                                rechecks ? "--recheck" : "the snapshot", usual);
 }
 
 gboolean job_open_replica(Job *job, ConnectionPair *connections, GError **error)
@@ -236,16 +240,19 @@ static void record_recheck(TableResult *result, RecheckTable *recheck)
 /* Until they are rechecked, the differences may be mere lag, so the table has no verdict. */
 gboolean job_recheck_replica(Job *job, gboolean is_compared, GError **error)
 {
-    if (!job->replica)
+    if (!job_rechecks(job))
         return is_compared;
-    is_compared = is_compared && find_hidden_differences(job, error);
+    is_compared = is_compared && (!job->replica || find_hidden_differences(job, error));
     progress_begin("rechecking differences for lag");
     g_autoptr(GArray) rechecks = list_rechecks(job);
     g_autoptr(Spool) candidates = g_steal_pointer(&job->spool);
     ConnectionPair *connections = pool_take(job->session->pool);
     Rechecker rechecker = {job->replica, job->source_lock, connections, &job->compare};
-    gboolean is_rechecked = is_compared && (job->spool = spool_new(error)) &&
-                            recheck_tables(&rechecker, rechecks, candidates, job->spool, error);
+    gboolean is_rechecked =
+        is_compared && (job->spool = spool_new(error)) &&
+        (job->replica ? recheck_tables(&rechecker, rechecks, candidates, job->spool, error)
+                      : recheck_until_decided(connections, &job->compare, rechecks, candidates,
+                                              job->spool, error));
     pool_give_back(job->session->pool, connections);
     for (guint i = 0; i < rechecks->len; i++) {
         RecheckTable *recheck = &g_array_index(rechecks, RecheckTable, i);

@@ -89,6 +89,8 @@ static void describe_pairing(const PairingOptions *pairing, GString *out)
             g_string_append_printf(out, "list %u %s\n", i, (const char *)lists[i]->pdata[item]);
     for (guint i = 0; i < G_N_ELEMENTS(texts); i++)
         g_string_append_printf(out, "text %u %s\n", i, texts[i] ? texts[i] : "");
+    if (pairing->soft_delete)
+        g_string_append_printf(out, "soft-delete %s\n", pairing->soft_delete);
     g_string_append_printf(out, "%d %d", pairing->looseness.time_digits, pairing->looseness.trim);
 }
 
@@ -103,6 +105,8 @@ static char *describe_options(const Job *job)
                            compare->limit.is_percentage);
     FOR_EACH_CHANGE_KIND (kind)
         g_string_append_printf(out, " %d", compare->leave_out[kind]);
+    if (compare->recheck_delay > 0)
+        g_string_append(out, "\nrecheck");
     if (settings->is_replica)
         g_string_append(out, "\nreplica");
     FOR_EACH_SIDE (side)

@@ -107,6 +107,22 @@ static gboolean check_replica(const Settings *settings, GError **error)
     return TRUE;
 }
 
+static gboolean check_recheck(const Settings *settings, GError **error)
+{
+    if (settings->compare.recheck_delay == 0)
+        return TRUE;
+    if (settings->is_replica)
+        return refuse("--recheck", "--replica",
+                      "--replica asks the servers how far the target has got, and needs no delay",
+                      error);
+    if (settings->is_two_way)
+        return refuse("--recheck", "--two-way", "--recheck is for a target that follows the source",
+                      error);
+    return !has_snapshot(settings) ||
+           refuse("--recheck", "a snapshot",
+                  "--recheck must read both sides live to tell lag from real differences", error);
+}
+
 static gboolean check_snapshots(const Settings *settings, GError **error)
 {
     FOR_EACH_SIDE (side) {
@@ -174,6 +190,6 @@ gboolean settings_check(const Settings *settings, GError **error)
 {
     return check_schema(settings, error) && check_baseline(settings, error) &&
            check_two_way(settings, error) && check_replica(settings, error) &&
-           check_snapshots(settings, error) && check_safeguards(settings, error) &&
-           check_hashed_columns(settings, error);
+           check_recheck(settings, error) && check_snapshots(settings, error) &&
+           check_safeguards(settings, error) && check_hashed_columns(settings, error);
 }

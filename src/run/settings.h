@@ -68,6 +68,7 @@ typedef struct {
 
     const ReportFormat *format;
     ColorChoice color;
+    const char *metrics_path;
     gboolean summary_only;
     int verbosity; /* -1 for --quiet, which writes no report */
 } Settings;

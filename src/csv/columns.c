@@ -172,6 +172,35 @@ static gboolean choose_key(CsvColumns *columns, const CsvExpectation *expectatio
                                  "identify a row with --key");
 }
 
+/* If each side has a column that the other lacks, one name is probably misspelt. A repair would
+ * then insert rows without that value. */
+static gboolean check_spelling(const CsvColumns *columns, const CsvExpectation *expectation,
+                               guint64 line, GError **error)
+{
+    const char *unknown = NULL;
+    for (guint i = columns->all->len; i-- > 0;) {
+        const CsvColumn *column = csv_column_at(columns, i);
+        if (column->own && !column->other && !is_listed(expectation->untyped, column->own->name) &&
+            !is_listed(expectation->ignored, column->own->name))
+            unknown = column->own->name;
+    }
+    for (guint i = 0; unknown && i < expectation->other->columns->len; i++) {
+        const Column *other = expectation->other->columns->pdata[i];
+        if (find_position(columns, expectation, other->name) >= 0 ||
+            column_has(other, TRAIT_GENERATED) || is_listed(expectation->ignored, other->name) ||
+            is_listed(expectation->untyped, other->name))
+            continue;
+        error_set(error, ERROR_DATA,
+                  "the header in line %" G_GUINT64_FORMAT
+                  " has \"%s\", which the target lacks, and "
+                  "lacks \"%s\"",
+                  line, unknown, other->name);
+        return error_set_hint(error, "pair them with --map-column, or leave one out with "
+                                     "--ignore-columns");
+    }
+    return TRUE;
+}
+
 static void column_clear(gpointer data)
 {
     CsvColumn *column = data;
@@ -201,7 +230,8 @@ gboolean csv_columns_init(CsvColumns *columns, const CsvRecord *header,
                              header->line, name);
         *csv_column_at(columns, i) = make_column(name, expectation);
     }
-    if (!choose_key(columns, expectation, header->line, error))
+    if (!choose_key(columns, expectation, header->line, error) ||
+        (expectation->for_repair && !check_spelling(columns, expectation, header->line, error)))
         return FALSE;
     for (guint i = 0; i < columns->key->len; i++) {
         CsvColumn *column = csv_column_at(columns, g_array_index(columns->key, guint, i));

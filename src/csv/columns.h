@@ -13,6 +13,7 @@ typedef struct {
     const GPtrArray *mappings; /* "SOURCE=TARGET" */
     const GPtrArray *untyped;  /* the file's columns that are text, whatever the other side has */
     const GPtrArray *secret;   /* the file's columns whose values no message may show */
+    const GPtrArray *ignored;  /* columns of either side that are not compared */
     const Looseness *looseness;
     gboolean for_repair;    /* the other side must be able to store each value */
     gboolean has_time_zone; /* an option says in which zone the file's times are */

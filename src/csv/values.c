@@ -9,6 +9,7 @@
 #include "util/error.h"
 #include "util/text.h"
 
+#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -272,6 +273,17 @@ static gboolean read_uuid(Reading *reading, GError **error)
     return set_value(reading, VALUE_TEXT);
 }
 
+/* A document that repeats a key has no normal form, but is JSON all the same. */
+static gboolean read_json(const Reading *reading, GError **error)
+{
+    const Value *value = &reading->value;
+    if (json_normalize(value->data, value->length, reading->buffer, NULL))
+        return TRUE;
+    json_t *document = json_loadb(value->data, value->length, JSON_DECODE_ANY, NULL);
+    json_decref(document);
+    return document || fail_for_type(reading, NULL, error);
+}
+
 static void trim_end(CsvField *field, const char *blanks)
 {
     while (field->length > 0 && strchr(blanks, field->text[field->length - 1]))
@@ -322,8 +334,7 @@ static gboolean read_by_type(Reading *reading, GError **error)
     case FAMILY_UUID:
         return read_uuid(reading, error);
     case FAMILY_JSON:
-        return json_normalize(reading->value.data, reading->value.length, reading->buffer, NULL) ||
-               fail_for_type(reading, NULL, error);
+        return read_json(reading, error);
     default:
         return TRUE;
     }

@@ -60,6 +60,7 @@ static gboolean load_side(const TableSet *set, ConnectionPair *connections,
         .key = options->key,
         .mappings = options->mappings,
         .untyped = options->for_repair ? NULL : options->ignored,
+        .ignored = options->ignored,
         .looseness = &options->looseness,
         .for_repair = options->for_repair && side == SOURCE,
     };

@@ -196,7 +196,7 @@ static void append_exact_real(const Dialect *dialect, double number, GString *ou
 
 static void append_number(const Dialect *dialect, const Value *value, GString *out)
 {
-    if (value->type == VALUE_REAL && dialect_get(dialect, "misreads-reals"))
+    if (value->type == VALUE_REAL && *value->data != 'N' && dialect_get(dialect, "misreads-reals"))
         append_exact_real(dialect, g_ascii_strtod(value->data, NULL), out);
     else if (strspn(value->data, "0123456789+-.e") < value->length) /* NaN, Infinity */
         append_text(dialect, NULL, value, out);

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Callable, NamedTuple
 
-from bench import (dependent_rows, growth, many_tables, orders, report, shape_suites, shapes, tools,
+from bench import csv_suite, (dependent_rows, growth, many_tables, orders, report, shape_suites, shapes, tools,
                    trino, wide_rows)
 from bench.engines import SOURCE, TARGET, Pair
 from bench.runner import Case, Result, Runner
@@ -249,6 +249,7 @@ class Suite(NamedTuple):
 
 
 SUITES = {
+    "csv": Suite(csv_suite.against_copy, (*csv_suite.SIZES,)),
     "peers": Suite(peers, (*MODULI,)),
     "shapes": Suite(shape_suites.all_shapes, (*shapes.SHAPES, *shapes.STATES)),
     "json": Suite(shape_suites.json),

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Callable, NamedTuple
 
-from bench import csv_suite, (dependent_rows, growth, many_tables, orders, report, shape_suites, shapes, tools,
-                   trino, wide_rows)
+from bench import (csv_suite, dependent_rows, growth, many_tables, orders, report, shape_suites,
+                   shapes, tools, trino, wide_rows)
 from bench.engines import SOURCE, TARGET, Pair
 from bench.runner import Case, Result, Runner
 from bench.table import Table

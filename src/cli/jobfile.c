@@ -206,6 +206,21 @@ static gboolean apply_general(const JobFile *file, OptionValues *given, GError *
     return TRUE;
 }
 
+/* Returns as one text the section's options but for source-expr, which each shard may have its
+ * own of. */
+static const char *list_common_options(const JobFile *file, const Section *section)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (const Option *option = options; option < options + option_count; option++) {
+        const GPtrArray *values = g_hash_table_lookup(section->values, option);
+        for (guint i = 0; values && !g_str_equal(option->name, "source-expr") && i < values->len;
+             i++)
+            g_string_append_printf(text, "%s=%s\n", option->name,
+                                   values->pdata[i] ? (const char *)values->pdata[i] : "");
+    }
+    return keep_text(file, text->str);
+}
+
 static gboolean apply_section(const JobFile *file, const Section *section, OptionValues *given,
                               GError **error)
 {
@@ -225,7 +240,7 @@ static gboolean apply_section(const JobFile *file, const Section *section, Optio
     g_autofree char *place =
         g_strdup_printf("%s, line %u", file->arguments->settings.job_path, section->line);
     TableSection result = {section->table, keep_text(file, place), &merged->settings.pairing,
-                           &section->own->settings.pairing};
+                           &section->own->settings.pairing, list_common_options(file, section)};
     g_array_append_val(settings->sections, result);
     return TRUE;
 }

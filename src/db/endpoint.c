@@ -38,6 +38,14 @@ void endpoint_set_password(Endpoint *endpoint, const char *password)
     endpoint_set(endpoint, "password", password);
 }
 
+char *endpoint_list_labels(const Endpoint *endpoint)
+{
+    GString *labels = g_string_new(endpoint->label);
+    while ((endpoint = endpoint->next_source))
+        g_string_append_printf(labels, ", %s", endpoint->label);
+    return g_string_free(labels, FALSE);
+}
+
 Endpoint *endpoint_share(const Endpoint *endpoint)
 {
     return g_atomic_rc_box_acquire((gpointer)endpoint);

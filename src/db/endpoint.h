@@ -28,6 +28,9 @@ Endpoint *endpoint_new(void);
 void endpoint_free(Endpoint *endpoint);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Endpoint, endpoint_free)
 
+/* Returns the labels of the endpoint and of the sources after it, separated by commas. */
+char *endpoint_list_labels(const Endpoint *endpoint);
+
 /* Adds a reference. Any thread may release it with endpoint_free(). */
 Endpoint *endpoint_share(const Endpoint *endpoint);
 

@@ -26,6 +26,38 @@ Connection *shards_connection(Connection *source, guint number)
     return source;
 }
 
+static gboolean have_same_encoding(const Dialect *a, const Dialect *b)
+{
+    static const char *const facts[] = {
+        "native",        "wire",        "recoded",     "ambiguous-encoding",
+        "cast-encoding", "forced-zone", "through-odbc"};
+    for (guint i = 0; i < G_N_ELEMENTS(facts); i++)
+        if (g_strcmp0(dialect_get(a, facts[i]), dialect_get(b, facts[i])) != 0)
+            return FALSE;
+    return TRUE;
+}
+
+gboolean shards_check_alike(const Server *first, GError **error)
+{
+    for (const Server *other = first->next_source; other; other = other->next_source) {
+        const char *names[] = {dialect_name(first->dialect), dialect_name(other->dialect)};
+        gboolean is_same_kind = g_str_equal(names[0], names[1]);
+        if (is_same_kind && have_same_encoding(first->dialect, other->dialect))
+            continue;
+        error_set(error, ERROR_USAGE,
+                  "the sources %s and %s cannot be read as shards of one source",
+                  first->endpoint->label, other->endpoint->label);
+        if (is_same_kind)
+            error_set_detail(error, "they differ in encoding, byte order, time zone or driver");
+        else
+            error_set_detail(error, "one is %s and the other %s", names[0], names[1]);
+        return error_set_hint(error,
+                              "give each a run of its own, with a --target-where that selects "
+                              "its rows");
+    }
+    return TRUE;
+}
+
 /* Working on all sources at once */
 
 typedef struct {
@@ -96,6 +128,14 @@ static Table table_of(const Table *table, guint number)
     Table own = table->shards ? *((const Shard *)table->shards->pdata[number])->table : *table;
     own.shards = NULL;
     return own;
+}
+
+void shards_list(const Table *table, GPtrArray *tables)
+{
+    for (guint i = 0; i < count_shards(table); i++) {
+        Table own = table_of(table, i);
+        g_ptr_array_add(tables, g_memdup2(&own, sizeof own));
+    }
 }
 
 static gboolean call_shard(Task *task, Connection *connection, guint number, GError **error)

@@ -10,6 +10,10 @@
 /* Opens the connections to all the other sources, if there are any. */
 gboolean shards_open(Connection *source, GError **error);
 
+/* Fails unless the same SQL gives the same hashes on all the sources, which must have been opened.
+ */
+gboolean shards_check_alike(const Server *first, GError **error);
+
 /* Returns the number of sources, and the connection to one of them. The first has the number 0. */
 guint shards_count_sources(const Server *server);
 Connection *shards_connection(Connection *source, guint number);
@@ -33,6 +37,9 @@ gboolean shards_run(Connection *connection, const Table *table, ShardFunc work, 
 /* The same, for one shard at a time and in their order. */
 gboolean shards_run_in_turn(Connection *connection, const Table *table, ShardFunc work,
                             gpointer data, GError **error);
+
+/* Appends each shard to `tables` as a shallow copy of its Table, to be released with g_free(). */
+void shards_list(const Table *table, GPtrArray *tables);
 
 /* These run a template on each shard of the subject's table, and take the arguments of
  * dialect_expand(). The first returns the Rows of all shards, or NULL on error. The second sets

@@ -7,7 +7,7 @@
 /* A row of either side has one cell for each of `columns`. The key columns come first. */
 typedef struct {
     guint id;         /* its number within the run */
-    const char *name; /* the source table's label */
+    const char *name; /* the source table's label, or the name that --rename gives its shards */
     const Table *side[SIDES];
 
     ColumnPair *columns;

@@ -1,6 +1,7 @@
 #include "preflight/setup.h"
 
 #include "db/catalog/catalog.h"
+#include "db/shards.h"
 #include "util/error.h"
 #include "util/file.h"
 
@@ -33,10 +34,9 @@ static gboolean have_same_address(const Server *a, const Server *b)
  * as one server may have many. So unless the dialect can identify the running instance, the
  * target's session sets a random mark in the server's memory, and the source's session looks for
  * it. */
-gboolean setup_is_same_server(ConnectionPair *connections, gboolean *same, GError **error)
+static gboolean is_same_server(Connection *source, Connection *target, gboolean *same,
+                               GError **error)
 {
-    Connection *source = &connections->side[SOURCE];
-    Connection *target = &connections->side[TARGET];
     const char *instance = dialect_get(connection_dialect(target), "instance");
     if (instance) {
         *same = g_strcmp0(instance, dialect_get(connection_dialect(source), "instance")) == 0;
@@ -64,6 +64,11 @@ gboolean setup_is_same_server(ConnectionPair *connections, gboolean *same, GErro
     return TRUE;
 }
 
+gboolean setup_is_same_server(ConnectionPair *connections, gboolean *same, GError **error)
+{
+    return is_same_server(&connections->side[SOURCE], &connections->side[TARGET], same, error);
+}
+
 /* Whether the pair compares different columns or different rows, even if both sides are one
  * table. */
 static gboolean compares_other_cells(const TablePair *pair)
@@ -89,36 +94,52 @@ static gboolean have_same_name(gconstpointer a, gconstpointer b)
     return g_str_equal(first->schema, second->schema) && g_str_equal(first->name, second->name);
 }
 
-/* Returns a target table that would be a source too if both sides were one database, or NULL. A
- * repair must not write to what it reads, so for a repair that includes the source of another pair,
- * and the same table under other filters, which may overlap. */
-static const Table *find_shared_name(const GPtrArray *results, gboolean for_repair)
+/* Adds the table to the set, or else its shards, as far as they are on this source. */
+static void add_tables_on(GHashTable *set, const Table *table, guint source)
 {
-    g_autoptr(GHashTable) sources = g_hash_table_new(hash_name, have_same_name);
+    if (!table->shards && source == 0)
+        g_hash_table_add(set, (gpointer)table);
+    for (guint i = 0; table->shards && i < table->shards->len; i++) {
+        const Shard *shard = table->shards->pdata[i];
+        if (shard->source == source)
+            g_hash_table_add(set, shard->table);
+    }
+}
+
+static GHashTable *list_tables_on(const GPtrArray *results, guint source)
+{
+    GHashTable *tables = g_hash_table_new(hash_name, have_same_name);
     for (guint i = 0; i < results->len; i++) {
         const TablePair *pair = ((const TableResult *)results->pdata[i])->pair;
         if (pair)
-            g_hash_table_add(sources, (gpointer)pair->side[SOURCE]);
+            add_tables_on(tables, pair->side[SOURCE], source);
     }
+    return tables;
+}
+
+/* Returns a target table that would be among `sources` if both sides were one database, or NULL. A
+ * repair must not write to what it reads, so for a repair that includes the source of another pair,
+ * and the same table under other filters, which may overlap. */
+static const Table *find_shared_name(const GPtrArray *results, GHashTable *sources,
+                                     gboolean for_repair)
+{
     for (guint i = 0; i < results->len; i++) {
         const TablePair *pair = ((const TableResult *)results->pdata[i])->pair;
-        if (pair && (for_repair ? g_hash_table_contains(sources, pair->side[TARGET])
-                                : have_same_name(pair->side[SOURCE], pair->side[TARGET]) &&
-                                      !compares_other_cells(pair)))
+        if (pair && g_hash_table_contains(sources, pair->side[TARGET]) &&
+            (for_repair || (table_has_part_named_like(pair->side[SOURCE], pair->side[TARGET]) &&
+                            !compares_other_cells(pair))))
             return pair->side[TARGET];
     }
     return NULL;
 }
 
-gboolean setup_check_distinct(ConnectionPair *connections, const GPtrArray *results,
-                              gboolean for_repair, GError **error)
+static gboolean check_not_target(Connection *source, Connection *target, const Table *table,
+                                 GError **error)
 {
-    const Table *table = find_shared_name(results, for_repair);
     gboolean same = FALSE;
-    if (!table || !dialect_same_engine(connection_dialect(&connections->side[SOURCE]),
-                                       connection_dialect(&connections->side[TARGET])))
+    if (!table || !dialect_same_engine(connection_dialect(source), connection_dialect(target)))
         return TRUE;
-    if (!setup_is_same_server(connections, &same, error))
+    if (!is_same_server(source, target, &same, error))
         return error_prefix(error, "cannot tell the source from the target");
     if (!same)
         return TRUE;
@@ -126,6 +147,47 @@ gboolean setup_check_distinct(ConnectionPair *connections, const GPtrArray *resu
               table->label);
     return error_set_hint(error, "name another database, or another table with --table %s=OTHER",
                           table->label);
+}
+
+static gboolean is_in_set(gpointer table, G_GNUC_UNUSED gpointer value, gpointer set)
+{
+    return g_hash_table_contains(set, table);
+}
+
+/* `table` is one that both sources have, or NULL. A keyless shard that was read twice would have
+ * its rows doubled. */
+static gboolean check_not_repeated(Connection *earlier, Connection *later, const Table *table,
+                                   GError **error)
+{
+    gboolean same = FALSE;
+    if (table && !is_same_server(earlier, later, &same, error))
+        return error_prefix(error, "cannot tell the sources apart");
+    if (!same)
+        return TRUE;
+    error_set(error, ERROR_USAGE, "the sources %s and %s have the same table, \"%s\"",
+              earlier->server->endpoint->label, later->server->endpoint->label, table->label);
+    return error_set_hint(error, "give each shard only once");
+}
+
+gboolean setup_check_distinct(ConnectionPair *connections, const GPtrArray *results,
+                              gboolean for_repair, GError **error)
+{
+    Connection *first = &connections->side[SOURCE];
+    g_autoptr(GPtrArray) sets = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
+    for (guint i = 0; i < shards_count_sources(first->server); i++) {
+        Connection *source = shards_connection(first, i);
+        GHashTable *tables = list_tables_on(results, i);
+        g_ptr_array_add(sets, tables);
+        if (!check_not_target(source, &connections->side[TARGET],
+                              find_shared_name(results, tables, for_repair), error))
+            return FALSE;
+        for (guint earlier = 0; earlier < i; earlier++)
+            if (!check_not_repeated(shards_connection(first, earlier), source,
+                                    g_hash_table_find(tables, is_in_set, sets->pdata[earlier]),
+                                    error))
+                return FALSE;
+    }
+    return TRUE;
 }
 
 /* Hidden rows */
@@ -167,11 +229,32 @@ static gboolean find_policy(Connection *connection, const Table *table, gboolean
                                     side_name(connection->server->side), table->label);
 }
 
+static gboolean find_hidden(Connection *connection, const GPtrArray *tables, GHashTable *hidden,
+                            GError **error)
+{
+    return !dialect_get(connection_dialect(connection), "survey-hidden-rows") ||
+           catalog_ask(connection, "survey-hidden-rows", tables, note_hidden, hidden, error);
+}
+
+/* The first shard has been surveyed together with the other tables. */
+static gboolean find_policy_in(const ShardCall *call, gpointer found, GError **error)
+{
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+    g_autoptr(GHashTable) hidden = g_hash_table_new(NULL, NULL);
+    gboolean has_policy = FALSE;
+    g_ptr_array_add(tables, (gpointer)call->table);
+    if ((call->number > 0 && !find_hidden(call->connection, tables, hidden, error)) ||
+        !find_policy(call->connection, call->table, &has_policy, error))
+        return FALSE;
+    *(gboolean *)found |= has_policy || g_hash_table_size(hidden) > 0;
+    return TRUE;
+}
+
 static void refuse_hidden(TableResult *result, Side side, const char *remedy)
 {
     GError *refusal = NULL;
     error_set(&refusal, ERROR_REFUSED, "row-level security may hide rows of \"%s\" in the %s",
-              result->pair->side[side]->label, side_name(side));
+              side == SOURCE ? result->name : result->pair->side[side]->label, side_name(side));
     error_set_detail(&refusal, "a hidden row would be taken for a missing one");
     if (remedy)
         error_set_hint(&refusal, "%s", remedy);
@@ -184,8 +267,7 @@ static gboolean check_side(Connection *connection, const GPtrArray *results, GEr
     g_autoptr(GPtrArray) tables = table_results_list_tables(results, side);
     g_autoptr(GHashTable) hidden = g_hash_table_new(NULL, NULL);
     const Dialect *dialect = connection_dialect(connection);
-    if (dialect_get(dialect, "survey-hidden-rows") &&
-        !catalog_ask(connection, "survey-hidden-rows", tables, note_hidden, hidden, error))
+    if (!find_hidden(connection, tables, hidden, error))
         return FALSE;
     for (guint i = 0; i < results->len; i++) {
         TableResult *result = results->pdata[i];
@@ -193,7 +275,8 @@ static gboolean check_side(Connection *connection, const GPtrArray *results, GEr
             continue;
         gboolean has_policy = g_hash_table_contains(hidden, result->pair->side[side]);
         GError *failure = NULL;
-        if (!find_policy(connection, result->pair->side[side], &has_policy, &failure)) {
+        if (!shards_run_in_turn(connection, result->pair->side[side], find_policy_in, &has_policy,
+                                &failure)) {
             if (error_is(failure, ERROR_INTERRUPTED) || error_is(failure, ERROR_CONNECTION))
                 return error_move(error, &failure);
             table_result_fail(result, failure);

@@ -10,8 +10,8 @@
  * of a server cannot see each other, the connections must also be to the same database. */
 gboolean setup_is_same_server(ConnectionPair *connections, gboolean *same, GError **error);
 
-/* Fails if a source table is its own target, however the endpoints are spelled. Unless `for_repair`
- * is set, different rows or columns of one table may be compared. */
+/* Fails if a source table is its own target, or a shard is given twice, however the endpoints are
+ * spelled. Unless `for_repair` is set, different rows or columns of one table may be compared. */
 gboolean setup_check_distinct(ConnectionPair *connections, const GPtrArray *results,
                               gboolean for_repair, GError **error);
 

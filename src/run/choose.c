@@ -8,6 +8,7 @@
 #include "run/counterpart.h"
 #include "run/csv-tables.h"
 #include "run/inheritance.h"
+#include "run/missing-shards.h"
 #include "run/omissions.h"
 #include "run/pattern.h"
 #include "util/error.h"
@@ -20,8 +21,11 @@ typedef struct {
     ConnectionPair *connections;
     const Patterns *patterns;
     GPtrArray *tables[SIDES]; /* the tables whose columns must be read, each listed once */
-    GHashTable *matched;      /* a target Table -> its source Table */
-    GHashTable *missing;      /* a name that the target lacks -> its source Table */
+    GHashTable *matched;      /* a target Table -> its ShardGroup */
+    GHashTable *missing;      /* a name that the target lacks -> its ShardGroup */
+    GHashTable *found;        /* the names from --table that some source has */
+    guint source;             /* the number of the source whose tables are being matched */
+    gboolean is_last_source;
 } Chooser;
 
 static const Endpoint *endpoint_of(const Chooser *chooser, Side side)
@@ -56,30 +60,55 @@ static gboolean add_result(Chooser *chooser, const Table *const tables[SIDES], c
     return TRUE;
 }
 
-/* Adds a pair of tables to the set. `target` is NULL if the target lacks the table, and `name` is
- * then the name that it would have. */
-static gboolean add_match(Chooser *chooser, Table *source, Table *target, const char *name,
-                          GError **error)
+/* A source table, and where it goes. */
+typedef struct {
+    Table *source;
+    Table *target;       /* NULL if the target lacks the table */
+    const char *name;    /* the name that the target's table has, or would have */
+    const char *renamed; /* the source table's name after --rename */
+    gboolean is_by_pattern;
+} Match;
+
+static ShardGroup *add_group(Chooser *chooser, Match match, GError **error)
 {
-    gboolean alters = settings_alter_schema(chooser->set->settings);
-    const Table *earlier = target ? g_hash_table_lookup(chooser->matched, target)
-                                  : g_hash_table_lookup(chooser->missing, name);
-    if (earlier == source)
-        return TRUE;
-    if (earlier && (target || alters))
-        return error_set(error, ERROR_USAGE,
-                         "both \"%s\" and \"%s\" would go to the target's \"%s\"", earlier->label,
-                         source->label, target ? target->label : name);
-    if (!add_result(chooser, (const Table *[]){source, target}, name, error))
-        return FALSE;
-    if (target) {
-        g_hash_table_insert(chooser->matched, target, source);
-        g_ptr_array_add(chooser->tables[TARGET], target);
+    if (!add_result(chooser, (const Table *[]){match.source, match.target}, match.name, error))
+        return NULL;
+    ShardGroup *group = shard_group_new(match.renamed);
+    g_ptr_array_add(chooser->set->groups, group);
+    if (match.target) {
+        g_hash_table_insert(chooser->matched, match.target, group);
+        g_ptr_array_add(chooser->tables[TARGET], match.target);
     } else {
-        g_hash_table_insert(chooser->missing, g_strdup(name), source);
+        g_hash_table_insert(chooser->missing, g_strdup(match.name), group);
     }
-    if ((target || alters) && !g_ptr_array_find(chooser->tables[SOURCE], source, NULL))
-        g_ptr_array_add(chooser->tables[SOURCE], source);
+    if (chooser->source == 0 && (match.target || settings_alter_schema(chooser->set->settings)) &&
+        !g_ptr_array_find(chooser->tables[SOURCE], match.source, NULL))
+        g_ptr_array_add(chooser->tables[SOURCE], match.source);
+    return group;
+}
+
+/* Two tables of one source are shards of the same table only if --rename says so. */
+static gboolean add_match(Chooser *chooser, Match match, GError **error)
+{
+    gboolean is_renamed = !g_str_equal(match.renamed, match.source->label);
+    ShardGroup *group = match.target ? g_hash_table_lookup(chooser->matched, match.target)
+                                     : g_hash_table_lookup(chooser->missing, match.name);
+    if (group && shard_group_has_table(group, match.source))
+        return TRUE;
+    gboolean collides = group && !is_renamed && !group->is_renamed &&
+                        shard_group_has_source(group, chooser->source);
+    if (collides && (match.target || settings_alter_schema(chooser->set->settings))) {
+        error_set(error, ERROR_USAGE, "both \"%s\" and \"%s\" would go to the target's \"%s\"",
+                  ((const Shard *)group->shards->pdata[group->shards->len - 1])->table->label,
+                  match.source->label, match.target ? match.target->label : match.name);
+        return error_set_hint(error, "if they are shards of that table, say so with --rename");
+    }
+    if ((!group || collides) && !(group = add_group(chooser, match, error)))
+        return FALSE;
+    group->is_renamed |= is_renamed;
+    group->is_by_pattern |= match.is_by_pattern;
+    shard_group_add(group, match.source, chooser->source,
+                    chooser->connections->side[SOURCE].server);
     return TRUE;
 }
 
@@ -97,17 +126,14 @@ static gboolean match_by_name(Chooser *chooser, Table *source, Choice choice, GE
     return name &&
            counterpart_find(chooser->connections, chooser->set->catalogs, source, name, choice,
                             &target, error) &&
-           add_match(chooser, source, target.table, target.name, error);
+           add_match(chooser,
+                     (Match){source, target.table, target.name, name, choice == CHOSEN_BY_DEFAULT},
+                     error);
 }
 
-static gboolean find_named_table(Chooser *chooser, Side side, const char *name, Table **table,
-                                 GError **error)
+static gboolean fail_for_name(const Chooser *chooser, Side side, const char *name, GError **error)
 {
     const TableSet *set = chooser->set;
-    if (!catalog_seek(set->catalogs[side], &chooser->connections->side[side], name, table, error))
-        return FALSE;
-    if (*table || (side == TARGET && settings_alter_schema(set->settings)))
-        return TRUE;
     Suggestion suggestion = {.word = name};
     suggestion_consider_tables(&suggestion, catalog_tables(set->catalogs[side]));
     error_set(error, ERROR_USAGE, "the %s, %s, has no table \"%s\"", side_name(side),
@@ -116,20 +142,48 @@ static gboolean find_named_table(Chooser *chooser, Side side, const char *name, 
     return FALSE;
 }
 
+static gboolean find_named_target(Chooser *chooser, const char *name, Table **table, GError **error)
+{
+    const TableSet *set = chooser->set;
+    return catalog_seek(set->catalogs[TARGET], &chooser->connections->side[TARGET], name, table,
+                        error) &&
+           (*table || settings_alter_schema(set->settings) ||
+            fail_for_name(chooser, TARGET, name, error));
+}
+
+/* --table may name shards by the name that --rename gives them. */
+static gboolean match_renamed(Chooser *chooser, const char *name, GError **error)
+{
+    g_autoptr(GPtrArray) shards = patterns_find_renamed(
+        chooser->patterns, catalog_tables(chooser->set->catalogs[SOURCE]), name, error);
+    for (guint i = 0; shards && i < shards->len; i++) {
+        g_hash_table_add(chooser->found, g_strdup(name));
+        if (!match_by_name(chooser, shards->pdata[i], CHOSEN_BY_DEFAULT, error))
+            return FALSE;
+    }
+    return shards != NULL;
+}
+
 static gboolean match_named(Chooser *chooser, const char *source_name, const char *target_name,
                             GError **error)
 {
     Table *source = NULL;
     Table *target = NULL;
-    if (!find_named_table(chooser, SOURCE, source_name, &source, error))
+    if (!catalog_seek(chooser->set->catalogs[SOURCE], &chooser->connections->side[SOURCE],
+                      source_name, &source, error) ||
+        (!source && !target_name && !match_renamed(chooser, source_name, error)))
         return FALSE;
+    if (!source)
+        return !chooser->is_last_source || g_hash_table_contains(chooser->found, source_name) ||
+               fail_for_name(chooser, SOURCE, source_name, error);
+    g_hash_table_add(chooser->found, g_strdup(source_name));
     gboolean has_schema =
         strchr(source_name, '.') && g_ascii_strcasecmp(source_name, source->name) != 0;
     if (!target_name)
         return match_by_name(chooser, source,
                              has_schema ? CHOSEN_BY_SCHEMA_AND_NAME : CHOSEN_BY_NAME, error);
-    return find_named_table(chooser, TARGET, target_name, &target, error) &&
-           add_match(chooser, source, target, target_name, error);
+    return find_named_target(chooser, target_name, &target, error) &&
+           add_match(chooser, (Match){source, target, target_name, source->label, FALSE}, error);
 }
 
 static gboolean match_all(Chooser *chooser, GError **error)
@@ -182,9 +236,19 @@ static gboolean match_tables(Chooser *chooser, GError **error)
 
     chooser->set->is_whole_database = TRUE;
     chooser->set->has_all_tables = TRUE;
-    return match_all(chooser, error) && record_unmatched(chooser, SOURCE, error) &&
-           record_unmatched(chooser, TARGET, error) &&
+    return match_all(chooser, error) &&
+           (chooser->source > 0 || record_unmatched(chooser, SOURCE, error)) &&
+           (!chooser->is_last_source || record_unmatched(chooser, TARGET, error)) &&
            omissions_add_hidden_tables(&chooser->connections->side[SOURCE], set->drifts, error);
+}
+
+static gboolean match_source(ConnectionPair *connections, guint source, gpointer data,
+                             GError **error)
+{
+    Chooser *chooser = data;
+    chooser->source = source;
+    chooser->is_last_source = !connections->side[SOURCE].server->next_source;
+    return match_tables(chooser, error);
 }
 
 static gboolean describe_side(Connection *connection, Side side, gpointer data, GError **error)
@@ -215,10 +279,12 @@ gboolean table_set_pair(const TableSet *set, ConnectionPair *connections, guint 
         g_clear_pointer(&result->pair, table_pair_free);
     if (error_is(failure, ERROR_INTERRUPTED))
         return error_move(error, &failure);
-    if (result->pair)
+    if (result->pair) {
         result->pair->id = id;
-    else
+        result->pair->name = result->name;
+    } else {
         table_result_fail(result, g_steal_pointer(&failure));
+    }
     return TRUE;
 }
 
@@ -274,26 +340,35 @@ gboolean table_set_choose(TableSet *set, const Settings *settings, ConnectionPai
         .settings = settings,
         .results = g_ptr_array_new_with_free_func(table_result_free),
         .schema_plans = g_ptr_array_new_with_free_func(schema_plan_free),
+        .groups = g_ptr_array_new_with_free_func(shard_group_free),
         .drifts = drifts_new(),
+        .other_catalogs = g_ptr_array_new_with_free_func((GDestroyNotify)catalog_free),
     };
     g_autoptr(Patterns) patterns = patterns_compile(&settings->choice, error);
     g_autoptr(GPtrArray) sources = g_ptr_array_new();
     g_autoptr(GPtrArray) targets = g_ptr_array_new();
     g_autoptr(GHashTable) matched = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) missing = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Chooser chooser = {set, connections, patterns, {sources, targets}, matched, missing};
+    g_autoptr(GHashTable) found = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Chooser chooser = {set,     connections, patterns,      {sources, targets},
+                       matched, missing,     .found = found};
     if (!patterns || !connection_pair_both(connections, read_catalog, set, error) ||
-        !table_set_find_sections(set, &connections->side[SOURCE], error) ||
-        !match_tables(&chooser, error))
+        !table_set_find_sections(set, connections, patterns, error) ||
+        !table_set_for_each_source(set, connections, match_source, &chooser, error))
         return FALSE;
     if (set->results->len == 0)
         return fail_for_no_table(&chooser, error);
     if (!connection_pair_both(connections, describe_side, &chooser, error) ||
+        !table_set_describe_shards(set, connections, error) ||
+        !missing_shards_check(set, connections, patterns, error) ||
         !csv_tables_load(set, connections, chooser.tables, error) ||
         (sources->len > 0 && !pairing_check_names(chooser.tables, &settings->pairing, error)) ||
-        !inheritance_check(set, connections, error) ||
-        !table_set_plan_schema(set, connections, error))
+        !inheritance_check(set, connections, error))
         return FALSE;
+    table_set_merge_shards(set);
+    if (!table_set_plan_schema(set, connections, error))
+        return FALSE;
+    table_set_attach_shards(set);
 
     csv_tables_drop_drifts(set, connections);
     for (guint i = 0; i < set->results->len; i++)
@@ -308,6 +383,8 @@ void table_set_release(TableSet *set)
     g_clear_pointer(&set->results, g_ptr_array_unref);
     g_clear_pointer(&set->drifts, g_ptr_array_unref);
     g_clear_pointer(&set->schema_plans, g_ptr_array_unref);
+    g_clear_pointer(&set->groups, g_ptr_array_unref);
+    g_clear_pointer(&set->other_catalogs, g_ptr_array_unref);
     g_clear_pointer(&set->altered_catalog, catalog_free);
     FOR_EACH_SIDE (side) {
         g_clear_pointer(&set->definitions[side], g_hash_table_unref);

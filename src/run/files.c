@@ -104,7 +104,8 @@ gboolean files_check_distinct(const Settings *settings, Endpoint *const endpoint
 
     /* Each file that is written is checked against all that come before it. */
     FOR_EACH_SIDE (side)
-        add_endpoint(files, endpoints[side], side);
+        for (const Endpoint *endpoint = endpoints[side]; endpoint; endpoint = endpoint->next_source)
+            add_endpoint(files, endpoint, side);
     add_file(files, g_getenv("SSL_CERT_FILE"), "the file of trusted certificates", FALSE);
     add_file(files, settings->job_path, "the job file", FALSE);
     add_templates(files, settings->templates_directory);

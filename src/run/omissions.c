@@ -53,12 +53,18 @@ static gboolean add_unlisted(Value *cells, G_GNUC_UNUSED guint count, gpointer d
     return TRUE;
 }
 
+gboolean omissions_may_hide_tables(Connection *source, gboolean *may_hide, GError **error)
+{
+    return probe_access(source, dialect_get(connection_dialect(source), "implied-schema"),
+                        UNUSED_NAME, may_hide, error);
+}
+
 gboolean omissions_add_hidden_tables(Connection *source, GPtrArray *drifts, GError **error)
 {
     const Dialect *dialect = connection_dialect(source);
     const char *schema = dialect_get(dialect, "implied-schema");
     gboolean is_denied = FALSE;
-    if (!probe_access(source, schema, UNUSED_NAME, &is_denied, error))
+    if (!omissions_may_hide_tables(source, &is_denied, error))
         return FALSE;
     if (is_denied)
         add_hidden(drifts, schema, "the account sees only the tables that its grants name",

@@ -9,6 +9,9 @@
 /* Adds a Drift that counts as a difference if the source's catalog may hide tables. */
 gboolean omissions_add_hidden_tables(Connection *source, GPtrArray *drifts, GError **error);
 
+/* Sets `*may_hide` if the account may lack the grants to see some tables of its database. */
+gboolean omissions_may_hide_tables(Connection *source, gboolean *may_hide, GError **error);
+
 /* For a source table whose target table `name` is not in the catalog: fails `result` if the table
  * may exist but be hidden from the account. Returns FALSE only if the server could not be asked. */
 gboolean omissions_check_missing(ConnectionPair *connections, const Table *source, const char *name,

@@ -72,10 +72,9 @@ static gboolean ask(const char *prompt, GString *answer, GError **error)
     return answered;
 }
 
-gboolean password_ask_all(Endpoint *const endpoints[SIDES], GError **error)
+static gboolean ask_for_side(Endpoint *first, Side side, GError **error)
 {
-    FOR_EACH_SIDE (side) {
-        Endpoint *endpoint = endpoints[side];
+    for (Endpoint *endpoint = first; endpoint; endpoint = endpoint->next_source) {
         if (!endpoint_lacks_password(endpoint))
             continue;
         g_autoptr(GString) prompt = g_string_new(NULL);
@@ -88,4 +87,10 @@ gboolean password_ask_all(Endpoint *const endpoints[SIDES], GError **error)
             endpoint_set_password(endpoint, password->str);
     }
     return TRUE;
+}
+
+gboolean password_ask_all(Endpoint *const endpoints[SIDES], GError **error)
+{
+    return ask_for_side(endpoints[SOURCE], SOURCE, error) &&
+           ask_for_side(endpoints[TARGET], TARGET, error);
 }

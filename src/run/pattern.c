@@ -158,3 +158,19 @@ char *patterns_rename(const Patterns *patterns, const Table *table, GError **err
     }
     return g_strdup(table->label);
 }
+
+GPtrArray *patterns_find_renamed(const Patterns *patterns, const GPtrArray *tables,
+                                 const char *name, GError **error)
+{
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    for (guint i = 0; patterns->renames->len > 0 && i < tables->len; i++) {
+        Table *table = tables->pdata[i];
+        gboolean is_selected = FALSE;
+        g_autofree char *renamed = patterns_rename(patterns, table, error);
+        if (!renamed || !patterns_select(patterns, table, &is_selected, error))
+            return NULL;
+        if (is_selected && table->kind == TABLE_BASE && g_str_equal(renamed, name))
+            g_ptr_array_add(found, table);
+    }
+    return g_steal_pointer(&found);
+}

@@ -16,6 +16,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Patterns, patterns_free)
 gboolean patterns_select(const Patterns *patterns, const Table *table, gboolean *is_selected,
                          GError **error);
 
+/* Returns a list of the selected base tables that --rename gives this name, or NULL on error. */
+GPtrArray *patterns_find_renamed(const Patterns *patterns, const GPtrArray *tables,
+                                 const char *name, GError **error);
+
 /* Returns the table's label as rewritten by the first --rename that matches it, or else
  * unchanged. */
 char *patterns_rename(const Patterns *patterns, const Table *table, GError **error);

@@ -24,6 +24,12 @@ static gboolean is_pinned_or_altered(const Settings *settings)
            settings_alter_schema(settings);
 }
 
+static gboolean refuse_loop(ConnectionPair *connections, G_GNUC_UNUSED guint source,
+                            gpointer results, GError **error)
+{
+    return reverse_channels_refuse(connections, results, error);
+}
+
 /* If the repair cannot be kept out of the target's log, checks that it would not be replicated back
  * to the source. */
 static gboolean check_no_loop(const Job *job, ConnectionPair *connections, GError **error)
@@ -33,7 +39,7 @@ static gboolean check_no_loop(const Job *job, ConnectionPair *connections, GErro
         dialect_get(dialect, "replica-logs-writes") &&
         (dialect_get(dialect, "is-replica") || dialect_get(dialect, "may-be-replica"));
     return job->settings->command == COMMAND_DIFF || is_unlogged ||
-           reverse_channels_refuse(connections, job->tables.results, error);
+           connection_pair_for_each_source(connections, refuse_loop, job->tables.results, error);
 }
 
 /* Opens the replica, and waits until it has caught up. `cluster` is NULL for ordinary replication.
@@ -72,8 +78,7 @@ static gboolean has_same_named_pair(const GPtrArray *results)
 {
     for (guint i = 0; i < results->len; i++) {
         const TablePair *pair = ((const TableResult *)results->pdata[i])->pair;
-        if (pair && g_strcmp0(pair->side[SOURCE]->schema, pair->side[TARGET]->schema) == 0 &&
-            g_str_equal(pair->side[SOURCE]->name, pair->side[TARGET]->name))
+        if (pair && table_has_part_named_like(pair->side[SOURCE], pair->side[TARGET]))
             return TRUE;
     }
     return FALSE;
@@ -113,11 +118,13 @@ static gboolean prepare_script(Job *job, ConnectionPair *connections, const GPtr
         g_warning(
             "the target %s a replica: run the script only while its rows are not being written to%s",
             role == TARGET_PERHAPS_REPLICA ? "may be" : "is",
-            is_pinned_or_altered(job->settings) ? "" : ", or use apply --replica");
+            is_pinned_or_altered(job->settings) || job->tables.has_shards
+                ? ""
+                : ", or use apply --replica");
         set_target_fact(job, role == TARGET_PERHAPS_REPLICA ? "may-be-replica" : "is-replica");
     }
     return role == TARGET_REPLICA_OF_SOURCE && !is_pinned_or_altered(job->settings) &&
-                   job->compare.recheck_delay == 0
+                   !job->tables.has_shards && job->compare.recheck_delay == 0
                ? follow_replica(job, NULL, error)
                : check_no_loop(job, connections, error);
 }
@@ -138,12 +145,27 @@ static gboolean refuse_replica(const Settings *settings, Connection *target,
                                 rechecks ? "--recheck" : "the snapshot", usual);
 }
 
+/* A repair of the target would also change the shard that is another node of its cluster. */
+static gboolean refuse_cluster(ConnectionPair *connections, G_GNUC_UNUSED guint source,
+                               G_GNUC_UNUSED gpointer data, GError **error)
+{
+    g_autoptr(Row) cluster = NULL;
+    return topology_find_cluster(connections, &cluster, error) &&
+           (!cluster ||
+            error_set(error, ERROR_REFUSED, "the source %s and the target are nodes of one cluster",
+                      connections->side[SOURCE].server->endpoint->label));
+}
+
 gboolean job_open_replica(Job *job, ConnectionPair *connections, GError **error)
 {
     const Settings *settings = job->settings;
     g_autoptr(Row) cluster = NULL;
-    if (has_same_named_pair(job->tables.results) &&
+    gboolean may_be_cluster = has_same_named_pair(job->tables.results);
+    if (may_be_cluster && !job->tables.has_shards &&
         !topology_find_cluster(connections, &cluster, error))
+        return FALSE;
+    if (may_be_cluster && job->tables.has_shards && settings->command != COMMAND_DIFF &&
+        !connection_pair_for_each_source(connections, refuse_cluster, NULL, error))
         return FALSE;
     if (cluster)
         return open_cluster(job, cluster, error);

@@ -20,8 +20,9 @@ static gboolean write_report(const Job *job, const GError *trouble, GError **err
 {
     const Settings *settings = job->settings;
     FILE *stream = report_stream(settings);
+    g_autofree char *sources = endpoint_list_labels(job->session->endpoints[SOURCE]);
     Report report = {
-        .labels = {job->session->endpoints[SOURCE]->label, job->session->endpoints[TARGET]->label},
+        .labels = {sources, job->session->endpoints[TARGET]->label},
         .results = job->tables.results,
         .drifts = job->tables.drifts,
         .spool = job->spool,

@@ -31,8 +31,10 @@ static void describe_table(const Table *table, GString *out)
 static GString *describe_endpoints(const Job *job)
 {
     GString *out = g_string_new(NULL);
-    FOR_EACH_SIDE (side)
-        g_string_append_printf(out, "%s\n", job->session->endpoints[side]->label);
+    FOR_EACH_SIDE (side) {
+        g_autofree char *labels = endpoint_list_labels(job->session->endpoints[side]);
+        g_string_append_printf(out, "%s\n", labels);
+    }
     return out;
 }
 
@@ -43,6 +45,12 @@ static void describe_pair(const char *name, const TablePair *pair, GString *out)
         return;
     FOR_EACH_SIDE (side)
         describe_table(pair->side[side], out);
+    const GPtrArray *shards = pair->side[SOURCE]->shards;
+    for (guint i = 0; shards && i < shards->len; i++) {
+        const Shard *shard = shards->pdata[i];
+        g_string_append_printf(out, "shard %s\n", shard->name);
+        describe_table(shard->table, out);
+    }
     g_string_append_printf(out, "key %u %d\n", pair->key_count, pair->key_holds_nulls);
 }
 

@@ -61,9 +61,12 @@ static gboolean read_details(const TableSet *set, ConnectionPair *connections,
     }
     if (schema_plan->definition[TARGET])
         schema_plan->create_statement = g_strdup(schema_plan->definition[TARGET]->create_statement);
-    return table_definitions_observe(
-        source, schema_plan->definition[SOURCE], fields,
-        table_set_pairing_options(set, schema_plan->side[SOURCE])->scope[SOURCE], error);
+    /* The values of one shard say nothing of the others, so the declared types must serve. */
+    const ShardGroup *group = set->groups->pdata[schema_plan->id];
+    return group->shards->len > 1 ||
+           table_definitions_observe(
+               source, schema_plan->definition[SOURCE], fields,
+               table_set_pairing_options(set, schema_plan->side[SOURCE])->scope[SOURCE], error);
 }
 
 /* A table whose details cannot be read fails, and gets no alterations. Nor does a view. */

@@ -14,21 +14,53 @@ static gboolean fail_for_name(const TableSet *set, const Connection *source,
     return suggestion_hint(&suggestion, "", error);
 }
 
-gboolean table_set_find_sections(TableSet *set, Connection *source, GError **error)
+typedef struct {
+    TableSet *set;
+    const Patterns *patterns;
+    TableSection *section;
+    gboolean is_found;
+} SectionSearch;
+
+static gboolean add_table(SectionSearch *search, Table *table, GError **error)
+{
+    search->is_found = TRUE;
+    return g_hash_table_insert(search->set->sections, table, search->section) ||
+           error_set(error, ERROR_USAGE, "%s: table \"%s\" has a section already",
+                     search->section->place, table->label);
+}
+
+/* A name that the source lacks may be the one that --rename gives to shards. */
+static gboolean search_source(ConnectionPair *connections, G_GNUC_UNUSED guint source,
+                              gpointer data, GError **error)
+{
+    SectionSearch *search = data;
+    Catalog *catalog = search->set->catalogs[SOURCE];
+    const char *name = search->section->name;
+    Table *table = NULL;
+    if (!catalog_seek(catalog, &connections->side[SOURCE], name, &table, error))
+        return FALSE;
+    if (table)
+        return add_table(search, table, error);
+    g_autoptr(GPtrArray) renamed =
+        patterns_find_renamed(search->patterns, catalog_tables(catalog), name, error);
+    for (guint i = 0; renamed && i < renamed->len; i++)
+        if (!add_table(search, renamed->pdata[i], error))
+            return FALSE;
+    return renamed != NULL;
+}
+
+gboolean table_set_find_sections(TableSet *set, ConnectionPair *connections,
+                                 const Patterns *patterns, GError **error)
 {
     const GArray *sections = set->settings->sections;
     set->sections = g_hash_table_new(NULL, NULL);
     for (guint i = 0; sections && i < sections->len; i++) {
-        TableSection *section = &g_array_index(sections, TableSection, i);
-        Table *table = NULL;
-        if (!catalog_seek(set->catalogs[SOURCE], source, section->name, &table, error))
+        SectionSearch search = {set, patterns, &g_array_index(sections, TableSection, i), FALSE};
+        if (!table_set_for_each_source(set, connections, search_source, &search, error))
             return FALSE;
         /* Ignoring a misspelt name would repair the intended table without its filter. */
-        if (!table)
-            return fail_for_name(set, source, section, error);
-        if (!g_hash_table_insert(set->sections, table, section))
-            return error_set(error, ERROR_USAGE, "%s: table \"%s\" has a section already",
-                             section->place, table->label);
+        if (!search.is_found)
+            return fail_for_name(set, &connections->side[SOURCE], search.section, error);
     }
     return TRUE;
 }

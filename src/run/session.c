@@ -2,6 +2,7 @@
 
 #include "db/endpoint-parse.h"
 #include "db/pooler-capacity.h"
+#include "db/shards.h"
 #include "model/progress.h"
 #include "run/csv-tables.h"
 #include "sql/template-loader.h"
@@ -28,6 +29,31 @@ static gboolean note_writes(const Settings *settings, Endpoint *const endpoints[
     return TRUE;
 }
 
+static Server server_for(const Settings *settings, Side side, const Endpoint *endpoint)
+{
+    return (Server){.side = side,
+                    .endpoint = endpoint,
+                    .throttle = settings->throttle,
+                    .stall_seconds = settings->stall_seconds};
+}
+
+/* Chains the other sources to the first. Like the target, a DSN inherits from the first source. */
+static gboolean read_other_sources(Session *session, GError **error)
+{
+    const Settings *settings = session->settings;
+    Endpoint *endpoint = session->endpoints[SOURCE];
+    Server *server = &session->servers[SOURCE];
+    for (guint i = 1; i < settings_count_endpoints(settings, SOURCE); i++) {
+        endpoint = endpoint->next_source = endpoint_parse(
+            settings->endpoint_lists[SOURCE]->pdata[i], session->endpoints[SOURCE], error);
+        if (!endpoint)
+            return error_prefix(error, "cannot read source %u", i + 1);
+        server = server->next_source = g_new(Server, 1);
+        *server = server_for(settings, SOURCE, endpoint);
+    }
+    return TRUE;
+}
+
 static gboolean read_endpoints(Session *session, GError **error)
 {
     const Settings *settings = session->settings;
@@ -36,20 +62,18 @@ static gboolean read_endpoints(Session *session, GError **error)
             endpoint_parse(settings->endpoints[side], session->endpoints[SOURCE], error);
         if (!session->endpoints[side])
             return error_prefix(error, "cannot read the %s", side_name(side));
-        session->servers[side] = (Server){.side = side,
-                                          .endpoint = session->endpoints[side],
-                                          .throttle = settings->throttle,
-                                          .stall_seconds = settings->stall_seconds};
+        session->servers[side] = server_for(settings, side, session->endpoints[side]);
     }
     session->endpoints[TARGET]->may_be_missing = settings_alter_schema(settings);
-    return note_writes(settings, session->endpoints, error) &&
+    return read_other_sources(session, error) && note_writes(settings, session->endpoints, error) &&
            csv_tables_check_settings(settings, session->endpoints, error);
 }
 
 static void set_odbc_default(Endpoint *endpoint, const char *setting, const char *value)
 {
-    if (endpoint_is_odbc(endpoint) && !endpoint_get(endpoint, setting))
-        g_hash_table_insert(endpoint->settings, g_strdup(setting), g_strdup(value));
+    for (; endpoint; endpoint = endpoint->next_source)
+        if (endpoint_is_odbc(endpoint) && !endpoint_get(endpoint, setting))
+            g_hash_table_insert(endpoint->settings, g_strdup(setting), g_strdup(value));
 }
 
 /* For plan, --dialect names the script's dialect. For diff and apply, it names the dialect of an
@@ -87,6 +111,11 @@ void session_release(Session *session)
 {
     g_clear_pointer(&session->pool, pool_free);
     g_clear_pointer(&session->script_dialect, dialect_free);
+    for (Server *other = NULL; (other = session->servers[SOURCE].next_source);) {
+        session->servers[SOURCE].next_source = other->next_source;
+        g_clear_pointer(&other->dialect, dialect_free);
+        g_free(other);
+    }
     FOR_EACH_SIDE (side) {
         g_clear_pointer(&session->servers[side].dialect, dialect_free);
         g_clear_pointer(&session->endpoints[side], endpoint_free);
@@ -160,5 +189,6 @@ gboolean session_connect(Session *session, GError **error)
     gboolean connected =
         connection_pair_open(connections, error) && limit_writers(session, connections, error);
     pool_give_back(session->pool, connections);
-    return connected && check_script_dialect(session, error);
+    return connected && shards_check_alike(&session->servers[SOURCE], error) &&
+           check_script_dialect(session, error);
 }

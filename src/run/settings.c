@@ -186,10 +186,35 @@ static gboolean check_hashed_columns(const Settings *settings, GError **error)
     return TRUE;
 }
 
+gboolean settings_check_for_shards(const Settings *settings, GError **error)
+{
+    if (settings->is_two_way)
+        return refuse("--two-way", "shards", "nothing says which shard should get a new row",
+                      error);
+    if (settings->is_replica)
+        return refuse("--replica", "shards",
+                      "it follows the replication of one table to a table of the same name", error);
+    return !settings->compares_counters ||
+           refuse("--sequences", "shards", "each shard has counters of its own", error);
+}
+
+static gboolean check_sources(const Settings *settings, GError **error)
+{
+    if (settings_count_endpoints(settings, SOURCE) < 2)
+        return TRUE;
+    if (settings->snapshots[SOURCE] || settings->syncpoint)
+        return refuse(settings->syncpoint ? "--syncpoint" : "--source-snapshot", "several sources",
+                      "their snapshots would be of different moments, and a row that moves between "
+                      "shards could be in none",
+                      error);
+    return settings_check_for_shards(settings, error);
+}
+
 gboolean settings_check(const Settings *settings, GError **error)
 {
-    return check_schema(settings, error) && check_baseline(settings, error) &&
-           check_two_way(settings, error) && check_replica(settings, error) &&
-           check_recheck(settings, error) && check_snapshots(settings, error) &&
-           check_safeguards(settings, error) && check_hashed_columns(settings, error);
+    return check_sources(settings, error) && check_schema(settings, error) &&
+           check_baseline(settings, error) && check_two_way(settings, error) &&
+           check_replica(settings, error) && check_recheck(settings, error) &&
+           check_snapshots(settings, error) && check_safeguards(settings, error) &&
+           check_hashed_columns(settings, error);
 }

@@ -29,6 +29,7 @@ typedef struct {
     const char *place;             /* the file and the line, for messages */
     const PairingOptions *pairing; /* all the options that apply to the table */
     const PairingOptions *own;     /* only those that the section itself sets */
+    const char *common_options;    /* as text, those of `own` that all shards of a table share */
 } TableSection;
 
 typedef struct {
@@ -97,3 +98,6 @@ static inline gboolean settings_pin_target(const Settings *settings)
 
 /* Fails if the options contradict each other. These checks need no server. */
 gboolean settings_check(const Settings *settings, GError **error);
+
+/* Fails if an option cannot serve a table that has shards. */
+gboolean settings_check_for_shards(const Settings *settings, GError **error);

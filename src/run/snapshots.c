@@ -3,6 +3,7 @@
 #include "run/job.h"
 
 #include "db/interrupt.h"
+#include "db/shards.h"
 #include "db/snapshot.h"
 #include "db/syncpoint.h"
 #include "preflight/setup.h"
@@ -97,11 +98,11 @@ gboolean job_pin_snapshots(const Job *job, ConnectionPair *connections, GError *
 
 static GPtrArray *list_tables_to_lock(const GPtrArray *results, Side side)
 {
-    GPtrArray *tables = g_ptr_array_new();
+    GPtrArray *tables = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < results->len; i++) {
         const TableResult *result = results->pdata[i];
         if (result->pair && !table_result_has_failed(result))
-            g_ptr_array_add(tables, (gpointer)result->pair->side[side]);
+            shards_list(result->pair->side[side], tables);
     }
     return tables;
 }
@@ -155,6 +156,20 @@ static gboolean pin_under_locks(Job *job, ConnectionPair *connections, GError **
 
 /* Tables whose storage engine has no snapshots */
 
+static void refuse_if_unversioned(TableResult *result, Side side, const Table *table,
+                                  GHashTable *storages)
+{
+    const char *storage = g_hash_table_lookup(storages, table);
+    GError *refusal = NULL;
+    if (!storage)
+        return;
+    error_set(&refusal, ERROR_REFUSED, "the %s's \"%s\" is a %s table, which has no snapshots",
+              side_name(side), table->label, storage);
+    error_set_hint(&refusal, "compare it without --%s-snapshot", side_name(side));
+    table_result_fail(result, refusal);
+}
+
+/* A source with a snapshot has all its shards on one server. */
 static gboolean refuse_unversioned_tables(const GPtrArray *results, Connection *connection,
                                           GError **error)
 {
@@ -162,20 +177,23 @@ static gboolean refuse_unversioned_tables(const GPtrArray *results, Connection *
     g_autoptr(GPtrArray) tables = table_results_list_tables(results, side);
     if (!connection->snapshot)
         return TRUE;
+    for (guint i = tables->len; i-- > 0;) {
+        const GPtrArray *shards = ((const Table *)tables->pdata[i])->shards;
+        for (guint s = 1; shards && s < shards->len; s++)
+            g_ptr_array_add(tables, ((const Shard *)shards->pdata[s])->table);
+    }
     g_autoptr(GHashTable) storages = catalog_read_storages(connection, tables, error);
     if (!storages)
         return FALSE;
     for (guint i = 0; i < results->len; i++) {
         TableResult *result = results->pdata[i];
-        const Table *table = result->pair ? result->pair->side[side] : NULL;
-        const char *storage = g_hash_table_lookup(storages, table);
-        GError *refusal = NULL;
-        if (!table || !storage)
+        if (!result->pair)
             continue;
-        error_set(&refusal, ERROR_REFUSED, "the %s's \"%s\" is a %s table, which has no snapshots",
-                  side_name(side), table->label, storage);
-        error_set_hint(&refusal, "compare it without --%s-snapshot", side_name(side));
-        table_result_fail(result, refusal);
+        const Table *table = result->pair->side[side];
+        refuse_if_unversioned(result, side, table, storages);
+        for (guint s = 1; table->shards && s < table->shards->len; s++)
+            refuse_if_unversioned(result, side, ((const Shard *)table->shards->pdata[s])->table,
+                                  storages);
     }
     return TRUE;
 }

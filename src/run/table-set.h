@@ -5,19 +5,31 @@
 
 #include "db/catalog/catalog.h"
 #include "db/pool.h"
+#include "run/pattern.h"
 #include "run/settings.h"
 #include "schema/schema-plan.h"
+
+/* The source tables that go to one target table. If there are several, they are its shards. */
+typedef struct {
+    char *name;             /* the name that they have after --rename */
+    GPtrArray *shards;      /* Shard, in the order of their sources */
+    gboolean is_renamed;    /* --rename has sent one of them here */
+    gboolean is_by_pattern; /* --table has not named each of them */
+} ShardGroup;
 
 typedef struct {
     const Settings *settings;
     GPtrArray *results;      /* a TableResult for each chosen table, indexed by its pair's id */
     GPtrArray *schema_plans; /* a SchemaPlan for each result */
+    GPtrArray *groups;       /* a ShardGroup for each result */
     GPtrArray *drifts; /* the Drifts of tables that have no result, such as the target's own */
     gboolean is_whole_database; /* no option or endpoint names a table */
     gboolean has_all_tables;    /* no table was chosen by its name */
+    gboolean has_shards;        /* some group has several tables */
 
     /* These own what the results and the plans point to. */
     Catalog *catalogs[SIDES];
+    GPtrArray *other_catalogs;      /* those of the sources after the first */
     Catalog *altered_catalog;       /* the target's, read again after DDL; or NULL */
     GHashTable *definitions[SIDES]; /* a Table -> its TableDefinition */
     GPtrArray *objects[SIDES];      /* each database's SchemaObjects, for --schema */
@@ -36,10 +48,32 @@ void table_set_release(TableSet *set);
 gboolean table_set_pair(const TableSet *set, ConnectionPair *connections, guint id,
                         const Table *target, GError **error);
 
+/* shard-groups.c */
+
+/* Like connection_pair_for_each_source(), and the set meanwhile has that source's catalog. */
+gboolean table_set_for_each_source(TableSet *set, ConnectionPair *connections, SourceFunc work,
+                                   gpointer data, GError **error);
+
+ShardGroup *shard_group_new(const char *name);
+void shard_group_free(gpointer data);
+void shard_group_add(ShardGroup *group, Table *table, guint source, const Server *server);
+gboolean shard_group_has_table(const ShardGroup *group, const Table *table);
+gboolean shard_group_has_source(const ShardGroup *group, guint source);
+
+/* Reads the columns of the shards, and fails each table that some source has no part of. */
+gboolean table_set_describe_shards(TableSet *set, ConnectionPair *connections, GError **error);
+
+/* Makes each group's first Table describe all its shards, or fails the table if they differ. */
+void table_set_merge_shards(const TableSet *set);
+
+/* Gives those Tables their `shards`. Until then, a query on one reads only the first shard. */
+void table_set_attach_shards(const TableSet *set);
+
 /* sections.c */
 
-/* Finds the source table of each section. The catalogs must have been read. */
-gboolean table_set_find_sections(TableSet *set, Connection *source, GError **error);
+/* Finds the source tables of each section. The catalogs must have been read. */
+gboolean table_set_find_sections(TableSet *set, ConnectionPair *connections,
+                                 const Patterns *patterns, GError **error);
 
 /* Fails if the table's section names a column that neither of the tables has. */
 gboolean table_set_check_section(const TableSet *set, Table *const tables[SIDES], GError **error);

@@ -184,6 +184,16 @@ void table_free(gpointer data)
     g_free(table);
 }
 
+gboolean table_has_part_named_like(const Table *table, const Table *other)
+{
+    for (guint i = 0; i < (table->shards ? table->shards->len : 1); i++) {
+        const Table *part = table->shards ? ((const Shard *)table->shards->pdata[i])->table : table;
+        if (g_strcmp0(part->schema, other->schema) == 0 && g_str_equal(part->name, other->name))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 Column *table_find_column(const Table *table, const char *name)
 {
     g_autofree const char **names = g_new(const char *, table->columns->len + 1);

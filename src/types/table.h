@@ -147,6 +147,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 
 void table_add_word(Table *table, const char *word);
 
+/* Returns whether the table, or one of its shards, has the schema and the name of `other`. */
+gboolean table_has_part_named_like(const Table *table, const Table *other);
+
 /* Returns the column, or NULL. Case is ignored if no name matches exactly and only one does so. */
 Column *table_find_column(const Table *table, const char *name);
 

@@ -8,7 +8,7 @@
 --: replica-channels
 SELECT Connection_name, IF(Using_Gtid = 'No', 'file', 'gtid'), NULLIF(Master_Server_Id, '0'),
        IF(${receiver} = 'Yes', Master_Log_File, NULL), Read_Master_Log_Pos,
-       ${channel-state}, ${channel-filters}, Replicate_Rewrite_DB, @@gtid_slave_pos
+       ${channel-state}, ${channel-filters}, Replicate_Rewrite_DB, @@gtid_slave_pos, SQL_Delay
 FROM (SELECT ${status}) AS status NATURAL LEFT JOIN (SELECT '' AS Replicate_Rewrite_DB) AS newer
 --: applier = Slave_SQL_Running
 --: receiver = Slave_IO_Running
@@ -45,6 +45,7 @@ SELECT $[${?has-log}$[@@server_id = ${origin} AND BINLOG_GTID_POS(${position}, $
        ${has-own-gtid}
        AND (@@server_id = ${origin} OR (${status-value} = 'SLAVES_CONNECTED') > 0)$|0$]
 
+--: primary-logs-statements = SELECT @@GLOBAL.binlog_format <> 'ROW'
 --: log-fact = IF(@@log_bin, 'has-log=yes', NULL)
 --: log-status = SHOW MASTER STATUS
 
@@ -64,6 +65,11 @@ SELECT $[${?has-log}$[@@server_id = ${origin} AND BINLOG_GTID_POS(${position}, $
 --: replica-wait.file = SELECT MASTER_POS_WAIT(${position}, ${offset}, CEIL(${seconds}), ${channel}) >= 0
 
 --: primary-position.galera = SET STATEMENT wsrep_sync_wait = 1 FOR ${status-value} = 'WSREP_LAST_COMMITTED'
+
+-- Exact positions. MariaDB keeps them even if the channel uses files and offsets.
+
+--: primary-gtids = ${primary-position.gtid}
+--: replica-gtids = SELECT @@gtid_slave_pos
 
 -- Source locks
 

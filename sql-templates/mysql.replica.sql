@@ -14,7 +14,7 @@ IF(VERSION() REGEXP '^8[.]0[.](1?[0-9]|2[0-5])([^0-9]|$)', 'says-slave=yes', NUL
 SELECT Channel_Name, IF(Auto_Position = 1, 'gtid', 'file'), $[${?says-slave}Master_UUID$|Source_UUID$], NULL, NULL,
        ${channel-state}, ${channel-filters},
        REPLACE(REPLACE(REPLACE(REPLACE(Replicate_Rewrite_DB, ',', '->'), ')->(', ','), '(', ''), ')', ''),
-       Retrieved_Gtid_Set
+       Retrieved_Gtid_Set, SQL_Delay
 FROM (SELECT ${status}) AS status
 --: applier = ${replica-word}_SQL_Running
 --: receiver = ${replica-word}_IO_Running
@@ -51,7 +51,10 @@ SELECT '', 'gtid', ${no-status}, @@GLOBAL.gtid_executed FROM DUAL WHERE ${has-fo
 --: primary-reaches
 SELECT @@log_bin AND (@@server_uuid = ${origin}
                       OR LOCATE(@@server_uuid, ${history}) > 0 AND (${origin} <> '' OR NOT @@read_only))
---: primary-logs-statements = SELECT @@GLOBAL.binlog_format <> 'ROW'
+
+-- A partial update of a JSON value preserves damage as a statement does.
+--: primary-logs-statements
+SELECT @@GLOBAL.binlog_format <> 'ROW' OR @@GLOBAL.binlog_row_value_options <> ''
 --: log-status = SHOW $[${?says-master}MASTER$|BINARY LOG$] STATUS
 --: primary-filters = ${log-status}
 
@@ -120,6 +123,17 @@ SELECT /*+ SET_VAR(wsrep_sync_wait = 1) */ (${status-value} = 'wsrep_last_commit
 --: replica-wait.galera
 SELECT CAST((${status-value} = 'wsrep_last_committed') AS SIGNED) >= CAST(${position} AS SIGNED)
 --: replica-wait.file = SELECT $[${?says-slave}MASTER$|SOURCE$]_POS_WAIT(${position}, ${offset}, ${seconds}, ${channel}) >= 0
+
+-- Exact positions on a replica that lags. Its GTIDs give one only if it commits in the source's order.
+
+--: primary-gtids = SELECT IF(@@GLOBAL.gtid_mode = 'ON', @@GLOBAL.gtid_executed, NULL)
+--: replica-gtids
+${primary-gtids} FROM DUAL
+WHERE @@GLOBAL.${replica-word}_preserve_commit_order OR @@GLOBAL.${replica-word}_parallel_workers <= 1
+--: read-uncommitted = SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED
+
+-- This releases the metadata locks of the tables that have been read, and keeps the snapshot.
+--: snapshot-unlock = ROLLBACK TO SAVEPOINT tablemend
 
 -- Source locks. Only REPEATABLE READ locks keys that are absent. net_write_timeout ends the lock if
 -- the client hangs while rows are being sent to it.

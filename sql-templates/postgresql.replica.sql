@@ -13,15 +13,17 @@
 --: replica-channels
 SELECT subname::text, 'logical', subslotname::text, NULL, latest_end_lsn,
        CASE WHEN NOT subenabled THEN 'disabled' WHEN pid IS NULL THEN 'restarting' END, NULL,
-       array_to_string(subpublications, chr(31))
+       array_to_string(subpublications, chr(31)), ${no-filters}, 0
 FROM ${subscriptions} AS s
 LEFT JOIN (SELECT subid, max(pid) AS pid, max(latest_end_lsn) AS latest_end_lsn
            FROM pg_stat_subscription WHERE relid IS NULL GROUP BY subid) AS workers ON subid = s.oid
 WHERE NOT pg_is_in_recovery()
 UNION ALL
 SELECT '', 'standby', ${cluster-and-database}, NULL, pg_last_wal_replay_lsn(),
-       CASE WHEN pg_is_wal_replay_paused() THEN 'paused' END, NULL, NULL
+       CASE WHEN pg_is_wal_replay_paused() THEN 'paused' END, NULL, NULL, ${no-filters},
+       ceil(extract(epoch FROM current_setting('recovery_min_apply_delay')::interval))::int
 WHERE pg_is_in_recovery()
+--: no-filters = NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
 --: replica-status-grant = let the account read pg_subscription and pg_stat_subscription
 --: replica-sign = SELECT 1 FROM pg_subscription_rel LIMIT 1
 

@@ -11,6 +11,10 @@ typedef struct {
     ConnectionPair *connections; /* the target's is writable */
     Spool *deferred;             /* receives the changes that are left for the next round */
     Spool *report;               /* the changes as they will be reported: see report-spool.h */
+
+    /* The caller has begun the transaction, locked the chunk's rows, and found out what they must
+     * be. The source is not read again, and a chunk that fails is not tried again. */
+    gboolean has_locked_rows;
 } Applier;
 
 static inline TableResult *applier_result_of(const Applier *applier, const Change *change)

@@ -86,8 +86,10 @@ static gboolean write_checked(Attempt *attempt, GError **error)
     Connection *target = &connections->side[TARGET];
     g_autoptr(RowCheck) row_check =
         row_check_new(attempt->chunk, attempt->applier->repair->undo != NULL);
-    if (!connection_pair_open(connections, error) || !connection_execute(target, "begin", error) ||
-        !attempt_write(attempt, row_check, error))
+    gboolean has_begun =
+        attempt->applier->has_locked_rows ||
+        (connection_pair_open(connections, error) && connection_execute(target, "begin", error));
+    if (!has_begun || !attempt_write(attempt, row_check, error))
         return FALSE;
     return attempt->would_cascade ? defer_chunk(attempt, target, error)
                                   : commit(attempt, row_check, error);
@@ -116,6 +118,8 @@ static gboolean write_with_retries(Attempt *attempt, gboolean is_optimistic, GEr
         if ((is_optimistic ? insert_optimistically : write_checked)(attempt, &failure))
             return TRUE;
         attempt_roll_back(attempt->applier);
+        if (attempt->applier->has_locked_rows)
+            return error_move(error, &failure);
 
         gboolean is_about_a_row = attempt_failed_on_a_row(failure);
         if (is_about_a_row && is_optimistic) {

@@ -127,6 +127,8 @@ static gboolean is_one_file(const ConnectionPair *connections)
 static gboolean read_rows(const Attempt *attempt, RowCheck *row_check, GError **error)
 {
     ConnectionPair *connections = attempt->applier->connections;
+    if (attempt->applier->has_locked_rows)
+        return row_check_read_target(row_check, &connections->side[TARGET], error);
     if (!attempt->replacement || connections->side[SOURCE].snapshot || !is_one_file(connections))
         return row_check_read(row_check, connections, error);
     ConnectionPair shared = *connections;

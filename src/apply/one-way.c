@@ -86,7 +86,7 @@ static gboolean write_round(Rounds *rounds, GError **error)
         expected_deletes[i] = result->apply.deleted + rounds->tables[i].pending[CHANGE_DELETE];
         rounds->tables[i] = (TableRound){.needs_rescan = rounds->tables[i].needs_rescan};
     }
-    Applier applier = {self->repair, take_connections(self), self->deferred, self->report};
+    Applier applier = {self->repair, take_connections(self), self->deferred, self->report, FALSE};
     if (!self->target->write(&applier, plan, self->jobs, error))
         return FALSE;
 

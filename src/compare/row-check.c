@@ -121,6 +121,17 @@ gboolean row_check_read(RowCheck *row_check, ConnectionPair *connections, GError
            row_read_run(row_check->rows, &connections->side[SOURCE], (RowReadQuery){0}, error);
 }
 
+gboolean row_check_read_target(RowCheck *row_check, Connection *target, GError **error)
+{
+    RowReadQuery lock = {.locking = TRUE, .on_row = count_old_row, .data = row_check->entries};
+    for (guint i = 0; i < row_check->rows->len; i++) {
+        RowPair *rows = &g_array_index(row_check->rows, RowPair, i);
+        rows->row[SOURCE] = row_copy(rows->change->row[SOURCE]);
+        rows->held[SOURCE] = rows->change->held[SOURCE];
+    }
+    return row_read_run(row_check->rows, target, lock, error);
+}
+
 gboolean row_check_read_back(RowCheck *row_check, Connection *target, gboolean may_leave_filter,
                              GError **error)
 {

@@ -21,6 +21,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RowCheck, row_check_free)
 /* Locks and reads the target's rows, and then reads the source's. */
 gboolean row_check_read(RowCheck *row_check, ConnectionPair *connections, GError **error);
 
+/* Locks and reads the target's rows, and takes the source's to be as the changes have them. */
+gboolean row_check_read_target(RowCheck *row_check, Connection *target, GError **error);
+
 typedef enum {
     GROUP_DUE,     /* its rows are as the comparison saw them, so it can be written */
     GROUP_DONE,    /* the target already has what the group would write */

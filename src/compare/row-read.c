@@ -23,6 +23,14 @@ void row_read_add(GArray *rows, const Change *change)
     g_array_append_vals(rows, &(RowPair){.change = change}, 1);
 }
 
+GArray *row_read_new_for(const GPtrArray *changes)
+{
+    GArray *rows = row_read_new();
+    for (guint i = 0; i < changes->len; i++)
+        row_read_add(rows, changes->pdata[i]);
+    return rows;
+}
+
 /* Reading */
 
 typedef struct {
@@ -146,6 +154,12 @@ gboolean row_pair_is_unchanged(const RowPair *row_pair, Side side)
         return FALSE;
     return row_pair->held[side] == 0 || change->pair->keyless ||
            (row_pair->row[side] && row_read_matches(change, side, row_pair->row[side]->cells));
+}
+
+gboolean row_pairs_agree(const RowPair *a, const RowPair *b, Side side)
+{
+    return a->held[side] == b->held[side] &&
+           (!a->row[side] || has_cells(b->row[side], a->row[side]->cells));
 }
 
 gboolean row_pair_differs(const RowPair *row_pair)

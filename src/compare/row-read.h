@@ -22,6 +22,7 @@ typedef struct {
  * table must have different keys. */
 GArray *row_read_new(void);
 void row_read_add(GArray *rows, const Change *change);
+GArray *row_read_new_for(const GPtrArray *changes);
 
 typedef struct {
     const char *template; /* a variant of "select", or NULL for that template itself */
@@ -45,6 +46,9 @@ gboolean row_read_matches(const Change *change, Side side, const Value *cells);
 
 /* Whether a side still holds what it did when the change was found. */
 gboolean row_pair_is_unchanged(const RowPair *row_pair, Side side);
+
+/* Whether two reads of one key have found the same on a side. */
+gboolean row_pairs_agree(const RowPair *a, const RowPair *b, Side side);
 
 /* Whether the two sides differ now. */
 gboolean row_pair_differs(const RowPair *row_pair);

@@ -30,6 +30,7 @@ typedef enum {
     CHANNEL_REWRITES,
 
     CHANNEL_HISTORY, /* the GTIDs that the channel has received */
+    CHANNEL_DELAY,   /* the seconds by which it is configured to stay behind */
 } ChannelCell;
 
 #define LIST_SEPARATOR "\x1f"

@@ -102,6 +102,11 @@ gboolean checks_can_lock(const TablePair *pair)
 static gboolean check_lockable(SourceLock *lock, const TablePair *pair, const char *storage,
                                GError **error)
 {
+    const Replica *replica = source_lock_replica(lock);
+    gboolean needs_locks =
+        replica_is_mutual(replica) || (checks_can_lock(pair) && !replica_was_lagging(replica));
+    if (!needs_locks && !storage)
+        return TRUE;
     if (checks_can_lock(pair) && !storage)
         return source_lock_check_table(lock, pair, error);
     error_set(error, ERROR_REFUSED, "\"%s\" cannot be repaired on a live replica", pair->name);
@@ -109,7 +114,7 @@ static gboolean check_lockable(SourceLock *lock, const TablePair *pair, const ch
         error_set_detail(error, "the source's is a %s table, whose rows cannot be locked", storage);
     else
         error_set_detail(error,
-                         "locking its rows needs a key that is unique and NOT NULL on both sides");
+                         "as both sides take writes, it needs a key that is unique and NOT NULL");
     return error_set_hint(
         error, "stop all writes to the table, let the replica catch up, and run the script of "
                "tablemend plan --replica");

@@ -20,6 +20,6 @@ gboolean checks_can_write(Server *target, const Table *table, GError **error);
 /* Whether the table has a key to lock its rows by. */
 gboolean checks_can_lock(const TablePair *pair);
 
-/* Fails each table that has changes, and whose rows cannot be locked on the source. */
+/* Fails each table that has changes, and whose rows must but cannot be locked on the source. */
 gboolean checks_refuse_unlockable(SourceLock *lock, const GPtrArray *results,
                                   const TableRound *round, GError **error);

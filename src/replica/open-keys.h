@@ -3,7 +3,7 @@
 #pragma once
 
 #include "compare/change-sink.h"
-#include "compare/compare.h"
+#include "compare/recheck.h"
 #include "replica/source-lock.h"
 
 typedef struct {
@@ -12,15 +12,6 @@ typedef struct {
     ConnectionPair *connections;
     const CompareOptions *options;
 } Rechecker;
-
-/* One table's input and result. */
-typedef struct {
-    const TablePair *pair;
-    guint64 limit; /* the most rows to spool; 0 for all */
-
-    DiffCounts found;
-    GError *error; /* the caller must free it */
-} RecheckTable;
 
 /* The open keys wait in a spool, as the changes that were last seen. */
 typedef struct {

@@ -4,19 +4,13 @@
  * source still has the row that it had before the barrier, a healthy replica has the same row.
  * Because a row may also have changed and changed back, a difference counts only after several
  * passes in a row have shown it. Keys that keep changing are decided under a source lock if there
- * is one, and are otherwise counted as still changing. */
+ * is one, and are otherwise counted as still changing.
+ *
+ * That takes many barriers. So a replica that lags is left to replica/lagged-recheck.h, and so is a
+ * table that has to be repaired without locks. */
 #pragma once
 
-#include "compare/compare.h"
-#include "compare/recheck.h"
-#include "replica/source-lock.h"
-
-typedef struct {
-    Replica *replica;
-    SourceLock *lock; /* NULL to take no locks */
-    ConnectionPair *connections;
-    const CompareOptions *options;
-} Rechecker;
+#include "replica/open-keys.h"
 
 /* Rechecks the keys that have changes in `earlier`, and adds the real differences to `spool`.
  * `tables` is an array of RecheckTable; they share their barriers. An error that concerns one table
@@ -24,6 +18,6 @@ typedef struct {
 gboolean recheck_tables(const Rechecker *rechecker, GArray *tables, Spool *earlier, Spool *spool,
                         GError **error);
 
-/* Rechecks one table. On a replica, this replaces compare_keys_again(). */
+/* Rechecks one table after a repair. On a replica, this replaces compare_keys_again(). */
 gboolean recheck_table(const Rechecker *rechecker, const TablePair *pair, Spool *earlier,
                        Spool *spool, DiffCounts *found, GError **error);

@@ -1,7 +1,11 @@
 #include "replica/repair.h"
 
+#include "apply/transaction.h"
 #include "model/progress.h"
+#include "replica/checks.h"
+#include "replica/lagged-repair.h"
 #include "replica/recheck.h"
+#include "replica/refresh.h"
 #include "state/report-spool.h"
 
 enum {
@@ -18,53 +22,6 @@ typedef struct {
     StepGroup *const *groups;
     guint count;
 } Batch;
-
-/* Bringing a group up to date */
-
-static gboolean is_in_unique_index(const Table *table, const Column *column)
-{
-    for (guint i = 0; i < table->indexes->len; i++) {
-        const Index *index = table->indexes->pdata[i];
-        if (index->unique && g_ptr_array_find(index->columns, column, NULL))
-            return TRUE;
-    }
-    return FALSE;
-}
-
-/* Other steps may wait for a unique value, and foreign keys cascade from one. So the plan's order
- * stays valid only if no such value has changed. */
-static gboolean keeps_unique_values(const Change *planned, const Change *fresh)
-{
-    const TablePair *pair = planned->pair;
-    for (guint i = 0; i < pair->column_count; i++) {
-        if (!is_in_unique_index(pair->side[TARGET], pair->columns[i].side[TARGET]))
-            continue;
-        FOR_EACH_SIDE (side)
-            if (planned->row[side] &&
-                !value_identical(&planned->row[side]->cells[i], &fresh->row[side]->cells[i]))
-                return FALSE;
-    }
-    return TRUE;
-}
-
-/* Returns the same step with the values that were read under the lock, or NULL if the row has to be
- * planned again. */
-static StepGroup *refresh(const StepGroup *group, const RowPair *row_pair)
-{
-    const Step *step = step_group_first(group);
-    g_autoptr(Change) fresh = row_pair_to_change(row_pair);
-    if (group->changes->len > 1 || group->steps->len > 1 || step->deferred ||
-        step->keys != KEYS_CHECKED || fresh->copies != 1 || fresh->kind != step->kind ||
-        fresh->kind == CHANGE_DELETE || !keeps_unique_values(row_pair->change, fresh) ||
-        !change_expect(fresh, NULL))
-        return NULL;
-    StepGroup *refreshed = step_group_new();
-    refreshed->place = group->place;
-    refreshed->needs = group->needs ? g_array_ref(group->needs) : NULL;
-    refreshed->is_needed = group->is_needed;
-    step_group_add_change(refreshed, g_steal_pointer(&fresh));
-    return refreshed;
-}
 
 static gboolean is_as_planned(const StepGroup *group, const RowPair *row_pairs)
 {
@@ -99,7 +56,7 @@ static void triage_groups(const Batch *batch, const RowPair *row_pairs, gboolean
         StepGroup *refreshed = NULL;
         if (is_as_planned(group, row_pairs)) {
             g_ptr_array_add(triage->to_write, group);
-        } else if (may_refresh && (refreshed = refresh(group, row_pairs))) {
+        } else if (may_refresh && (refreshed = refresh_group(group, row_pairs))) {
             g_ptr_array_add(triage->refreshed, refreshed);
             g_ptr_array_add(triage->to_write, refreshed);
         } else {
@@ -152,7 +109,7 @@ static gboolean try_batch(const Batch *batch, gboolean *may_refresh, GError **er
 /* Retrying */
 
 /* Waits until a barrier passes quickly. Otherwise the lock would time out, and block the
- * application for nothing. */
+ * application for nothing. If the replica has begun to lag, the next round repairs the rows. */
 static gboolean await_quick_replica(const Applier *applier, GError **error)
 {
     SourceLock *lock = applier->repair->source_lock;
@@ -166,12 +123,20 @@ static gboolean await_quick_replica(const Applier *applier, GError **error)
             return FALSE;
         if (is_quick)
             return TRUE;
+        if (replica_was_lagging(replica))
+            return error_set(error, ERROR_LOCK_LOST, "the replica has fallen behind");
     } while (g_get_monotonic_time() < deadline);
     error_set(error, ERROR_REFUSED, "the replica stays too far behind to be repaired");
-    error_set_detail(error, "it must catch up within a second, while the source's rows are locked");
+    error_set_detail(error, "as it also takes writes, it must catch up within a second, while the "
+                            "source's rows are locked");
     return error_set_hint(error,
                           "turn off any replication delay during the repair, or try again when "
                           "the source is less busy");
+}
+
+static gboolean has_fallen_behind(const Applier *applier)
+{
+    return replica_was_lagging(source_lock_replica(applier->repair->source_lock));
 }
 
 static gboolean try_repeatedly(const Batch *batch, GError **error)
@@ -186,7 +151,7 @@ static gboolean try_repeatedly(const Batch *batch, GError **error)
         gboolean is_enough = batch->count > 1
                                  ? tries >= TRIES_BEFORE_SPLITTING
                                  : tries >= FEWEST_TRIES && g_get_monotonic_time() > deadline;
-        if (!error_is(failure, ERROR_LOCK_LOST) || is_enough)
+        if (!error_is(failure, ERROR_LOCK_LOST) || is_enough || has_fallen_behind(batch->applier))
             return error_move(error, &failure);
         g_info("locking the source's rows again: %s", failure->message);
         g_usleep(tries * PAUSE_MICROSECONDS);
@@ -232,6 +197,8 @@ static gboolean apply_in_batches(const Applier *applier, Plan *plan, const GPtrA
         gboolean is_done = !has_failed(&batch) && try_repeatedly(&batch, &failure);
         if (repair_must_end(failure))
             return error_move(error, &failure);
+        if (error_is(failure, ERROR_LOCK_LOST) && has_fallen_behind(applier))
+            g_clear_error(&failure);
         if (error_is(failure, ERROR_LOCK_LOST) && batch.count > 1) {
             *size = batch.count / 2;
             continue;
@@ -248,20 +215,43 @@ static gboolean apply_in_batches(const Applier *applier, Plan *plan, const GPtrA
     return TRUE;
 }
 
+static gboolean can_lock_chunk(const GPtrArray *chunk)
+{
+    for (guint g = 0; g < chunk->len; g++) {
+        const GPtrArray *changes = ((const StepGroup *)chunk->pdata[g])->changes;
+        for (guint i = 0; i < changes->len; i++)
+            if (!checks_can_lock(((const Change *)changes->pdata[i])->pair))
+                return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean write_plan(const Applier *applier, Plan *plan, G_GNUC_UNUSED guint jobs,
                            GError **error)
 {
-    for (guint size = SOURCE_LOCK_KEYS;;) {
+    gboolean is_lagging = has_fallen_behind(applier);
+    g_autoptr(LaggedRepair) lagged = lagged_repair_new(applier, plan);
+    g_auto(Replacement) replacement = {.repair = applier->repair, .plan = plan};
+    g_auto(Transaction) transaction = {
+        .applier = applier, .plan = plan, .replacement = &replacement};
+    gboolean is_written = TRUE;
+    for (guint size = SOURCE_LOCK_KEYS; is_written;) {
         g_autoptr(GPtrArray) chunk = NULL;
         if (!plan_next_chunk(plan, MIN(repair_chunk_rows(applier->repair), SOURCE_LOCK_KEYS),
                              &chunk, error))
             return FALSE;
         if (!chunk)
-            return TRUE;
+            return lagged_repair_flush(lagged, error);
         progress_advance_groups(chunk);
-        if (!apply_in_batches(applier, plan, chunk, &size, error))
-            return FALSE;
+        ChunkPlace place = replacement_place_chunk(&replacement, chunk);
+        if (place != CHUNK_ALONE)
+            is_written = transaction_add_chunk(&transaction, chunk, place == CHUNK_LAST, error);
+        else if (is_lagging || !can_lock_chunk(chunk))
+            is_written = lagged_repair_add_chunk(lagged, chunk, error);
+        else
+            is_written = apply_in_batches(applier, plan, chunk, &size, error);
     }
+    return FALSE;
 }
 
 static gboolean compare_keys(const Repair *repair, const TablePair *pair,

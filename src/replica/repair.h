@@ -1,8 +1,5 @@
-/* Applies a plan to a live replica, in small batches, each under a source lock.
- *
- * A row that the application keeps updating has always changed again by the time it is locked. So
- * the values read under the lock are written instead of the planned ones, provided that this cannot
- * affect the order of the steps or the safety checks. */
+/* Applies a plan to a live replica, in small batches, each under a source lock. If the replica lags,
+ * or a table has no key to lock its rows by, replica/lagged-repair.h writes instead. */
 #pragma once
 
 #include "apply/one-way.h"

@@ -28,7 +28,7 @@ struct Replica {
     ConnectionPair *connections;
     GPtrArray *all, *from_source; /* the target's Channels; `all` owns them */
     GPtrArray *followed[SIDES];   /* copies of the Channels that barriers wait for */
-    gboolean is_cluster, has_announced_wait;
+    gboolean is_cluster, is_lagging, has_announced_wait;
     Pacer pacer;
     Row *first_position; /* of the first barrier */
 
@@ -179,10 +179,21 @@ ConnectionPair *replica_connections(Replica *replica)
     return replica->connections;
 }
 
+gint64 replica_delay(const Replica *replica)
+{
+    gint64 seconds = 0;
+    for (guint i = 0; i < replica->followed[TARGET]->len; i++) {
+        const char *own = channel_get(replica->followed[TARGET]->pdata[i], CHANNEL_DELAY);
+        seconds = MAX(seconds, g_ascii_strtoll(own, NULL, 10));
+    }
+    return seconds * G_USEC_PER_SEC;
+}
+
 gint64 replica_timeout(const Replica *replica)
 {
-    return (gint64)(replica->options.wait ? replica->options.wait : DEFAULT_WAIT_SECONDS) *
-           G_USEC_PER_SEC;
+    return replica->options.wait
+               ? (gint64)replica->options.wait * G_USEC_PER_SEC
+               : (gint64)DEFAULT_WAIT_SECONDS * G_USEC_PER_SEC + replica_delay(replica);
 }
 
 /* Barriers */
@@ -287,41 +298,119 @@ static gboolean fail_for_lag(const Replica *replica, Side follower, GError **err
                           remedy ? remedy : "find out what delays it");
 }
 
-/* Waits in slices of a second, and checks the channels between them. Reading the position again
- * each time makes an idle source send something, so that the replica's position advances. */
+struct Barrier {
+    Replica *replica;
+    LogPosition position;
+    gint64 deadline;
+    gint64 check_at, poll_at; /* the monotonic times at which these are next due */
+    GError *trouble;          /* the first transient trouble */
+    guint troubled_checks;
+};
+
+static Barrier *start_barrier(Replica *replica, gint64 deadline, GError **error)
+{
+    g_autoptr(Barrier) barrier = g_new(Barrier, 1);
+    *barrier = (Barrier){.replica = replica,
+                         .deadline = deadline,
+                         .check_at = MIN(deadline, g_get_monotonic_time() + G_USEC_PER_SEC)};
+    if (!read_position(replica, TARGET, &barrier->position, error))
+        return NULL;
+    if (!replica->first_position)
+        replica->first_position = row_copy(barrier->position.row);
+    return g_steal_pointer(&barrier);
+}
+
+Barrier *barrier_start(Replica *replica, GError **error)
+{
+    return start_barrier(replica, g_get_monotonic_time() + replica_timeout(replica), error);
+}
+
+void barrier_free(Barrier *barrier)
+{
+    log_position_release(&barrier->position);
+    g_clear_error(&barrier->trouble);
+    g_free(barrier);
+}
+
+/* This runs once a second while a barrier waits. Reading the position again makes an idle source
+ * send something, so that the replica's position advances. */
+static gboolean check_progress(Barrier *barrier, GError **error)
+{
+    Replica *replica = barrier->replica;
+    g_auto(LogPosition) heartbeat = {0};
+    g_autoptr(GError) transient = NULL;
+    if (!check_channels(replica, &transient, error) ||
+        !read_position(replica, TARGET, &heartbeat, error))
+        return FALSE;
+    if (transient && barrier->troubled_checks++ == 0)
+        barrier->trouble = g_steal_pointer(&transient);
+    if (barrier->check_at == barrier->deadline || barrier->troubled_checks == TROUBLE_SECONDS)
+        return barrier->trouble ? error_move(error, &barrier->trouble)
+                                : fail_for_lag(replica, TARGET, error);
+    if (!replica->has_announced_wait)
+        g_message("waiting for the replica to catch up");
+    replica->has_announced_wait = TRUE;
+    barrier->check_at = MIN(barrier->deadline, g_get_monotonic_time() + G_USEC_PER_SEC);
+    return TRUE;
+}
+
+/* Some servers cannot wait for less than a second. The caller then gets as much time for its work
+ * before the next poll. */
+gboolean barrier_poll(Barrier *barrier, gboolean *has_passed, GError **error)
+{
+    gint64 start = g_get_monotonic_time();
+    *has_passed = FALSE;
+    if (start < barrier->poll_at)
+        return TRUE;
+    if (!await_position(barrier->replica, &barrier->position, start, has_passed, error))
+        return FALSE;
+    barrier->poll_at = 2 * g_get_monotonic_time() - start;
+    return *has_passed || start < barrier->check_at || check_progress(barrier, error);
+}
+
+gboolean barrier_finish(Barrier *barrier, GError **error)
+{
+    for (gboolean passed = FALSE; !passed;)
+        if (!await_position(barrier->replica, &barrier->position, barrier->check_at, &passed,
+                            error) ||
+            (!passed && !check_progress(barrier, error)))
+            return FALSE;
+    return TRUE;
+}
+
 static gboolean catch_up_by(Replica *replica, gint64 deadline, GError **error)
 {
-    g_auto(LogPosition) position = {0};
-    g_auto(LogPosition) heartbeat = {0};
-    g_autoptr(GError) trouble = NULL;
-    if (!read_position(replica, TARGET, &position, error))
-        return FALSE;
-    if (!replica->first_position)
-        replica->first_position = row_copy(position.row);
-    for (guint troubled_seconds = 0;;) {
-        g_autoptr(GError) transient = NULL;
-        gboolean passed = FALSE;
-        gint64 slice_end = MIN(deadline, g_get_monotonic_time() + G_USEC_PER_SEC);
-        if (!await_position(replica, &position, slice_end, &passed, error))
-            return FALSE;
-        if (passed)
-            return TRUE;
-        if (!check_channels(replica, &transient, error) ||
-            !read_position(replica, TARGET, &heartbeat, error))
-            return FALSE;
-        if (transient && troubled_seconds++ == 0)
-            trouble = g_steal_pointer(&transient);
-        if (slice_end == deadline || troubled_seconds == TROUBLE_SECONDS)
-            return trouble ? error_move(error, &trouble) : fail_for_lag(replica, TARGET, error);
-        if (!replica->has_announced_wait)
-            g_message("waiting for the replica to catch up");
-        replica->has_announced_wait = TRUE;
-    }
+    g_autoptr(Barrier) barrier = start_barrier(replica, deadline, error);
+    return barrier && barrier_finish(barrier, error);
 }
 
 gboolean replica_catch_up(Replica *replica, GError **error)
 {
     return catch_up_by(replica, g_get_monotonic_time() + replica_timeout(replica), error);
+}
+
+gboolean replica_is_lagging(Replica *replica, gboolean *answer, GError **error)
+{
+    gboolean passed = FALSE;
+    *answer = replica->is_lagging;
+    if (replica_is_mutual(replica))
+        return replica_catch_up(replica, error);
+    if (replica->is_lagging)
+        return TRUE;
+    g_autoptr(Barrier) barrier = barrier_start(replica, error);
+    if (!barrier ||
+        !await_position(replica, &barrier->position,
+                        g_get_monotonic_time() + QUICK_BARRIER_MICROSECONDS, &passed, error))
+        return FALSE;
+    if (!passed)
+        g_info("the replica lags, so the source's rows will not stay locked while it catches up");
+    *answer = replica->is_lagging = !passed;
+    return TRUE;
+}
+
+gboolean replica_was_lagging(const Replica *replica)
+{
+    return replica->is_lagging;
 }
 
 gboolean replica_await_source(Replica *replica, GError **error)
@@ -344,8 +433,8 @@ gboolean replica_has_had_statements(Replica *replica, gboolean *answer, GError *
         return TRUE;
     if (!read_position(replica, TARGET, &now, error))
         return FALSE;
-    gboolean has_moved = FALSE;
-    for (guint i = 0; i < first->count; i++)
+    gboolean has_moved = replica->is_lagging || !first;
+    for (guint i = 0; !has_moved && i < first->count; i++)
         has_moved |= !value_identical(&first->cells[i], &now.row->cells[i]);
     return !has_moved || query_flag(replica, SOURCE, first_channel(replica, TARGET),
                                     "primary-logs-statements", (ChannelValues){0}, answer, error);

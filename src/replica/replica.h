@@ -12,6 +12,10 @@
 
 typedef struct Replica Replica;
 
+enum {
+    QUICK_BARRIER_MICROSECONDS = 700000 /* rows may stay locked on the source for such a barrier */
+};
+
 typedef struct {
     guint wait;    /* --wait, in seconds; 0 for the default */
     guint max_lag; /* --max-lag, in seconds; 0 for no limit */
@@ -40,11 +44,28 @@ gboolean replica_is_mutual(const Replica *replica);
 /* These connections are never throttled, so they may be used while rows are locked. */
 ConnectionPair *replica_connections(Replica *replica);
 
+/* Returns the delay that is configured for the replica, in microseconds. */
+gint64 replica_delay(const Replica *replica);
+
 /* Returns --wait or its default, in microseconds. */
 gint64 replica_timeout(const Replica *replica);
 
 /* Passes a barrier. Fails if replication stops or --wait runs out. */
 gboolean replica_catch_up(Replica *replica, GError **error);
+
+/* The same in steps, for a caller that has work to do meanwhile. barrier_poll() hardly waits. */
+typedef struct Barrier Barrier;
+Barrier *barrier_start(Replica *replica, GError **error);
+gboolean barrier_poll(Barrier *barrier, gboolean *has_passed, GError **error);
+gboolean barrier_finish(Barrier *barrier, GError **error);
+void barrier_free(Barrier *barrier);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Barrier, barrier_free)
+
+/* Tries a quick barrier, unless one has failed before. A replica that fails one counts as lagging
+ * for the rest of the run, and replica_was_lagging() then says so. If the replica is mutual, this
+ * passes an ordinary barrier instead, as it cannot be repaired without locks. */
+gboolean replica_is_lagging(Replica *replica, gboolean *answer, GError **error);
+gboolean replica_was_lagging(const Replica *replica);
 
 /* Passes a reverse barrier, if one is needed. Fails if --wait runs out. */
 gboolean replica_await_source(Replica *replica, GError **error);

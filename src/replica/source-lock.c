@@ -5,7 +5,6 @@
 
 enum {
     ACQUIRE_MICROSECONDS = 900000, /* for the locks and the barrier */
-    QUICK_MICROSECONDS = 700000,
 };
 
 struct SourceLock {
@@ -39,9 +38,15 @@ Replica *source_lock_replica(const SourceLock *lock)
 
 gboolean source_lock_test_barrier(SourceLock *lock, gboolean *is_quick, GError **error)
 {
+    gboolean is_lagging = FALSE;
+    if (!replica_is_mutual(lock->replica)) {
+        gboolean is_known = replica_is_lagging(lock->replica, &is_lagging, error);
+        *is_quick = !is_lagging;
+        return is_known;
+    }
     gint64 start = g_get_monotonic_time();
     gboolean passed = replica_catch_up(lock->replica, error);
-    *is_quick = g_get_monotonic_time() - start < QUICK_MICROSECONDS;
+    *is_quick = g_get_monotonic_time() - start < QUICK_BARRIER_MICROSECONDS;
     return passed;
 }
 
@@ -67,16 +72,6 @@ static gboolean read_target(SourceLock *lock, GArray *rows, gboolean only_if_ver
            (connection_open(target, error) && row_read_run(rows, target, query, error));
 }
 
-static gboolean have_same_source(const RowPair *a, const RowPair *b)
-{
-    if (a->held[SOURCE] != b->held[SOURCE])
-        return FALSE;
-    for (guint i = 0; a->row[SOURCE] && i < a->row[SOURCE]->count; i++)
-        if (!value_identical(&a->row[SOURCE]->cells[i], &b->row[SOURCE]->cells[i]))
-            return FALSE;
-    return TRUE;
-}
-
 /* In a cluster or in two-way replication, the source's locks do not stop writes on other nodes, so
  * the target may be ahead. When such a write reaches the source, it either waits for the locks or
  * breaks them. So this passes a reverse barrier, and checks that the source's rows are
@@ -93,20 +88,25 @@ static gboolean check_source_is_current(SourceLock *lock, const GArray *rows, GE
         return FALSE;
     for (guint i = 0; i < rows->len; i++)
         is_current &=
-            have_same_source(&g_array_index(rows, RowPair, i), &g_array_index(again, RowPair, i));
+            row_pairs_agree(&g_array_index(rows, RowPair, i), &g_array_index(again, RowPair, i), SOURCE);
     return is_current || error_set(error, ERROR_LOCK_LOST, "the source is behind the target");
 }
 
 /* Several keys are locked with NOWAIT. Waiting for one while others are locked could cause a
  * deadlock, with the application as its victim. */
+static gboolean lock_rows(SourceLock *lock, GArray *rows, GError **error)
+{
+    RowReadQuery query = {.template = rows->len > 1 ? "select-held-at-once" : "select-held",
+                          .deadline = lock->deadline};
+    return run_template(lock, "hold-begin", error) &&
+           row_read_run(rows, &lock->source, query, error);
+}
+
 static gboolean lock_and_read(SourceLock *lock, GArray *rows, GError **error)
 {
     gint64 deadline = lock->deadline;
-    RowReadQuery query = {.template = rows->len > 1 ? "select-held-at-once" : "select-held",
-                          .deadline = deadline};
     gboolean passed = FALSE;
-    if (!run_template(lock, "hold-begin", error) ||
-        !row_read_run(rows, &lock->source, query, error) ||
+    if (!lock_rows(lock, rows, error) ||
         !replica_try_barrier(lock->replica, TARGET, deadline, &passed, error))
         return FALSE;
     if (!passed || g_get_monotonic_time() > deadline)
@@ -115,14 +115,14 @@ static gboolean lock_and_read(SourceLock *lock, GArray *rows, GError **error)
            (!replica_is_mutual(lock->replica) || check_source_is_current(lock, rows, error));
 }
 
-gboolean source_lock_take(SourceLock *lock, GArray *rows, GError **error)
+static gboolean hold(SourceLock *lock, GArray *rows,
+                     gboolean (*take)(SourceLock *lock, GArray *rows, GError **error),
+                     GError **error)
 {
-    if (!connection_open(&lock->source, error) || !read_target(lock, rows, TRUE, error))
-        return FALSE;
     g_autoptr(GError) failure = NULL;
     lock->deadline = g_get_monotonic_time() + ACQUIRE_MICROSECONDS;
     lock->is_held = TRUE;
-    if (lock_and_read(lock, rows, &failure))
+    if (take(lock, rows, &failure))
         return TRUE;
 
     /* The source's timeouts show up as a query that fails after the deadline, or as a lost
@@ -132,6 +132,19 @@ gboolean source_lock_take(SourceLock *lock, GArray *rows, GError **error)
         failure->code = ERROR_LOCK_LOST;
     source_lock_release(lock, NULL);
     return interrupt_check(error) && error_move(error, &failure);
+}
+
+gboolean source_lock_take(SourceLock *lock, GArray *rows, GError **error)
+{
+    return connection_open(&lock->source, error) && read_target(lock, rows, TRUE, error) &&
+           hold(lock, rows, lock_and_read, error);
+}
+
+/* The renewal gives the transaction that held the rows before a moment to publish its position. */
+gboolean source_lock_read(SourceLock *lock, GArray *rows, GError **error)
+{
+    return connection_open(&lock->source, error) && hold(lock, rows, lock_rows, error) &&
+           run_template(lock, "hold-renew", error);
 }
 
 gboolean source_lock_covers(const RowPair *row_pair)

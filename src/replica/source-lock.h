@@ -21,13 +21,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SourceLock, source_lock_free)
 
 Replica *source_lock_replica(const SourceLock *lock);
 
-/* Passes a barrier without locking, and reports whether it was quick enough to pass under a
- * lock. */
+/* Passes a barrier without locking, and reports whether it was quick enough to pass under a lock.
+ * If it was not, this does not wait for a replica that can be repaired without locks. */
 gboolean source_lock_test_barrier(SourceLock *lock, gboolean *is_quick, GError **error);
 
 /* Locks the keys of `rows`, and reads both sides' rows into it. Fails with ERROR_LOCK_LOST if
  * the source's rows are in use or the replica is too slow. Nothing stays locked after an error. */
 gboolean source_lock_take(SourceLock *lock, GArray *rows, GError **error);
+
+/* As source_lock_take(), but only reads the source, and does not wait for the replica. */
+gboolean source_lock_read(SourceLock *lock, GArray *rows, GError **error);
 
 /* Whether the lock proves that no change to this key is in transit. Some engines cannot lock a key
  * that the source lacks. A row that only the target has is then known to be surplus only if it has

@@ -42,6 +42,33 @@ static gboolean check_no_loop(const Job *job, ConnectionPair *connections, GErro
            connection_pair_for_each_source(connections, refuse_loop, job->tables.results, error);
 }
 
+/* Each stage of a run waits for a delayed replica once. Statements add two stages to a repair, and
+ * one to a comparison. */
+static gboolean announce_delay(const Job *job, GError **error)
+{
+    gint64 delay = replica_delay(job->replica) / G_USEC_PER_SEC;
+    gboolean has_statements = FALSE;
+    if (!connection_query_flag(&replica_connections(job->replica)->side[SOURCE],
+                               "primary-logs-statements", &has_statements, error))
+        return FALSE;
+    gint64 waits = job->settings->command == COMMAND_APPLY ? 2 : 1;
+    g_message("the replica is deliberately delayed by %" G_GINT64_FORMAT " s; if the source is "
+              "taking writes, the run will wait about %" G_GINT64_FORMAT " s for it",
+              delay, delay * waits * (has_statements ? 2 : 1));
+    return TRUE;
+}
+
+/* A delayed replica never catches up with a busy source, so the comparison starts at once. */
+static gboolean await_replica(const Job *job, GError **error)
+{
+    Replica *replica = job->replica;
+    gboolean is_lagging = FALSE;
+    if (replica_delay(replica) == 0)
+        return replica_pace(replica, error) && replica_catch_up(replica, error);
+    return announce_delay(job, error) && replica_pace(replica, error) &&
+           replica_is_lagging(replica, &is_lagging, error);
+}
+
 /* Opens the replica, and waits until it has caught up. `cluster` is NULL for ordinary replication.
  * For `plan` without --replica, tables that are not replicated are accepted too. */
 static gboolean follow_replica(Job *job, const Channel *cluster, GError **error)
@@ -68,8 +95,7 @@ static gboolean follow_replica(Job *job, const Channel *cluster, GError **error)
             return FALSE;
         job->source_lock = source_lock_new(replica);
     }
-    return replica_pace(replica, error) && replica_catch_up(replica, error) &&
-           replica_await_source(replica, error);
+    return await_replica(job, error) && replica_await_source(replica, error);
 }
 
 /* Returns whether some pair has the same name on both sides. Only such a pair is replicated within
@@ -222,14 +248,68 @@ static gboolean compare_without_lag(Job *job, GError **error)
     return compared;
 }
 
-/* Catching up fails if replication has stopped at a row that had seemed equal. */
+/* Waiting between the reads would take too long on a replica that lags. There the second comparison
+ * reads the source in a snapshot that the replica has passed. The replica is then ahead rather than
+ * behind, so the same difference is not hidden twice. */
+static gboolean compare_with_snapshot(Job *job, ConnectionPair *connections, GError **error)
+{
+    Connection *source = &connections->side[SOURCE];
+    CompareOptions options = recheck_compare_options(&job->compare);
+    options.checkpoint = NULL;
+    options.is_preliminary = TRUE;
+    g_info("comparing again from a snapshot, as the source logs statements and the replica lags");
+    g_autofree char *begin =
+        dialect_expand(connection_dialect(source), "snapshot-begin", ABOUT_NOTHING, NULL);
+    if (!connection_pair_open(connections, error) || !connection_run_each(source, begin, error))
+        return FALSE;
+    source->is_replaceable = FALSE;
+    if (!replica_catch_up(job->replica, error))
+        return FALSE;
+    for (guint i = 0; i < job->tables.results->len; i++) {
+        const TableResult *result = job->tables.results->pdata[i];
+        DiffCounts counts = {0};
+        if (!table_result_is_usable(result))
+            continue;
+        g_autoptr(Spool) found = spool_new(error);
+        if (!found ||
+            !compare_table(result->pair, connections, NULL, &options, found, &counts, error) ||
+            !copy_changes(found, job->spool, result->pair, error) ||
+            !connection_execute(source, "snapshot-unlock", error))
+            return error_prefix(error, "table \"%s\"", result->name);
+    }
+    return TRUE;
+}
+
+static gboolean has_candidates(const Job *job)
+{
+    for (guint i = 0; i < job->tables.results->len; i++) {
+        const TableResult *result = job->tables.results->pdata[i];
+        if (table_result_is_usable(result) && diff_counts_total(&result->compare.counts) > 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* A barrier must follow the comparison, as it fails if replication has stopped at a row that had
+ * seemed equal. If the replica lags, the recheck's barrier serves for that too. */
 static gboolean find_hidden_differences(Job *job, GError **error)
 {
+    gboolean is_lagging = FALSE;
     gboolean has_had_statements = FALSE;
-    return table_results_count_usable(job->tables.results) == 0 ||
-           (replica_catch_up(job->replica, error) &&
-            replica_has_had_statements(job->replica, &has_had_statements, error) &&
-            (!has_had_statements || compare_without_lag(job, error)));
+    if (table_results_count_usable(job->tables.results) == 0)
+        return TRUE;
+    if (!replica_is_lagging(job->replica, &is_lagging, error) ||
+        !replica_has_had_statements(job->replica, &has_had_statements, error))
+        return FALSE;
+    if (!has_had_statements)
+        return !is_lagging || has_candidates(job) || replica_catch_up(job->replica, error);
+    if (!is_lagging)
+        return compare_without_lag(job, error);
+    ConnectionPair *connections = pool_take(job->session->pool);
+    gboolean is_compared = compare_with_snapshot(job, connections, error);
+    connection_close(&connections->side[SOURCE]);
+    pool_give_back(job->session->pool, connections);
+    return is_compared;
 }
 
 static GArray *list_rechecks(const Job *job)

@@ -224,7 +224,7 @@ static gboolean apply(Pass *pass, gpointer report, GError **error)
 {
     g_autoptr(Plan) plan = g_steal_pointer(&pass->plan);
     g_autoptr(Spool) deferred = spool_new(error);
-    Applier applier = {&pass->repair, pass->connections, deferred, report};
+    Applier applier = {&pass->repair, pass->connections, deferred, report, FALSE};
     return deferred && parallel_apply(&applier, plan, 1, error);
 }
 

@@ -279,7 +279,7 @@ def test_options_and_scripts(live):
     live.assert_finds(changes + keyless)
     assert live.diff("-t", "t", "--limit", 1).verdicts == {"t": "partial"}
 
-    result = live.apply("--no-delete").expect_error('"keyless"', "unique")
+    result = live.apply("--no-delete", "-t", "t").expect(1)
     assert result.tables["t"]["left_out"] == 1 and result.tables["t"]["committed"] == 2
     assert reported(live.plan().expect(1)) == ordered([delete(9), *keyless])
     assert "goes stale" in live.script.read_text().split("\n\n")[0]

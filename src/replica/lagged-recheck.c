@@ -97,7 +97,8 @@ static gboolean observe(const Round *round, const GPtrArray *tables, GError **er
             step.after_barrier >= CONFIRMING_READS && began - passed_at > CONFIRMING_MICROSECONDS;
         g_autoptr(Spool) next = step.is_last ? NULL : spool_new(error);
         Read read = {round->rechecker, step, step.is_last ? round->next : next};
-        if (!read.next || !visit_all(tables, open ? open : round->open, observe_batch, &read, error))
+        if (!read.next ||
+            !visit_all(tables, open ? open : round->open, observe_batch, &read, error))
             return FALSE;
         if (step.is_last)
             break;

@@ -75,8 +75,8 @@ static GArray *lock_row(const LaggedRepair *self, const StepGroup *group, GError
                : NULL;
 }
 
-/* Makes the locked row what `rows` has as the source's, and commits. Leaves `*is_done` FALSE if that
- * is not the kind of change that was planned. */
+/* Makes the locked row what `rows` has as the source's, and commits. Leaves `*is_done` FALSE if
+ * that is not the kind of change that was planned. */
 static gboolean write_locked(const LaggedRepair *self, const StepGroup *group, const RowPair *rows,
                              gboolean *is_done, GError **error)
 {
@@ -136,7 +136,8 @@ static gboolean watch_source(const LaggedRepair *self, GArray *rows, gboolean *w
     for (guint i = 0; i < rows->len; i++)
         has_passed &= g_array_index(rows, RowPair, i).change->kind != CHANGE_INSERT;
     for (;; g_usleep(WATCH_MICROSECONDS)) {
-        if (!connection_open(source, error) || !row_read_run(rows, source, (RowReadQuery){0}, error))
+        if (!connection_open(source, error) ||
+            !row_read_run(rows, source, (RowReadQuery){0}, error))
             return FALSE;
         for (guint i = 0; i < rows->len; i++)
             was_absent[i] |= g_array_index(rows, RowPair, i).held[SOURCE] == 0;

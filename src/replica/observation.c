@@ -148,7 +148,8 @@ Row *observation_merge_update(const RowPair *rows)
     const TablePair *pair = planned->pair;
     if (planned->kind != CHANGE_UPDATE || !has_both_rows(rows))
         return NULL;
-    g_autofree Value *cells = g_memdup2(rows->row[SOURCE]->cells, pair->column_count * sizeof(Value));
+    g_autofree Value *cells =
+        g_memdup2(rows->row[SOURCE]->cells, pair->column_count * sizeof(Value));
     for (guint i = pair->key_count; i < pair->column_count; i++) {
         if (!cells_differ(pair, i, planned->row)) {
             if (column_pair_is_compared(&pair->columns[i]))

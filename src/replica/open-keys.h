@@ -27,8 +27,8 @@ enum {
 /* Receives a batch of changes, one for each key. */
 typedef gboolean (*OpenKeysFunc)(OpenKeys *keys, GPtrArray *changes, gpointer data, GError **error);
 
-/* Passes the table's keys in `open` to `func`, at most `most` at a time. Those that it does not keep
- * are no longer open. An error that concerns the table is stored there, and does not fail the
+/* Passes the table's keys in `open` to `func`, at most `most` at a time. Those that it does not
+ * keep are no longer open. An error that concerns the table is stored there, and does not fail the
  * call. */
 gboolean open_keys_visit(OpenKeys *keys, Spool *open, guint most, OpenKeysFunc func, gpointer data,
                          GError **error);

@@ -1,5 +1,5 @@
-/* Applies a plan to a live replica, in small batches, each under a source lock. If the replica lags,
- * or a table has no key to lock its rows by, replica/lagged-repair.h writes instead. */
+/* Applies a plan to a live replica, in small batches, each under a source lock. If the replica
+ * lags, or a table has no key to lock its rows by, replica/lagged-repair.h writes instead. */
 #pragma once
 
 #include "apply/one-way.h"

@@ -87,8 +87,8 @@ static gboolean check_source_is_current(SourceLock *lock, const GArray *rows, GE
         !row_read_run(again, source, (RowReadQuery){.template = "select"}, error))
         return FALSE;
     for (guint i = 0; i < rows->len; i++)
-        is_current &=
-            row_pairs_agree(&g_array_index(rows, RowPair, i), &g_array_index(again, RowPair, i), SOURCE);
+        is_current &= row_pairs_agree(&g_array_index(rows, RowPair, i),
+                                      &g_array_index(again, RowPair, i), SOURCE);
     return is_current || error_set(error, ERROR_LOCK_LOST, "the source is behind the target");
 }
 

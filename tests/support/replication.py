@@ -140,6 +140,21 @@ class Binlog(Replicated):
     def resume(self):
         self.target.query(self._sql(f"START REPLICA {self.channel}"))
 
+    @contextlib.contextmanager
+    def delayed(self, seconds):
+        """The replica is configured to stay behind during the block."""
+        def set_delay(delay):
+            self.stop()
+            self.target.query(
+                f"CHANGE MASTER {self.channel} TO MASTER_DELAY = {delay}" if self.is_mariadb else
+                self._sql(f"CHANGE REPLICATION SOURCE TO SOURCE_DELAY = {delay} {self.channel}"))
+            self.resume()
+
+        set_delay(seconds)
+        yield
+        self.assert_running()
+        set_delay(0)
+
     def status(self):
         cursor = self.target._connection.cursor()
         cursor.execute("SHOW ALL SLAVES STATUS" if self.is_mariadb
@@ -183,6 +198,7 @@ class Subscription(Replicated):
     def __init__(self, primary, replica, directory):
         super().__init__(database.Postgresql(primary), database.Postgresql(replica), directory)
         self._cleanups = contextlib.ExitStack()
+        self._link = None
 
     def start(self, delay=0):
         """Subscribe the replica. A `delay`, in seconds, is simulated by network latency."""
@@ -203,6 +219,24 @@ class Subscription(Replicated):
         self.source.query(f"ALTER PUBLICATION everything ADD TABLE {tables}")
         self.target.query("ALTER SUBSCRIPTION feed REFRESH PUBLICATION WITH (copy_data = false)")
         self.catch_up()
+
+    @contextlib.contextmanager
+    def delayed(self, seconds):
+        """What the source sends takes that long to arrive, during the block."""
+        def connect_through(port):
+            before = self.target.query("SELECT pid FROM pg_stat_subscription")
+            self.target.query(f"ALTER SUBSCRIPTION feed CONNECTION '{self.source.url(port=port)}'")
+            wait_until(lambda: self.target.query("SELECT pid FROM pg_stat_subscription"
+                                                 " WHERE latest_end_lsn IS NOT NULL")
+                       not in ([], before))
+            self.catch_up()
+
+        if not self._link:
+            self._link = self._cleanups.enter_context(Proxy(self.source.server))
+            connect_through(self._link.port)
+        self._link.latency = seconds
+        yield
+        self._link.latency = 0
 
     def restart_workers_after(self, interval):
         self.target.query(f"ALTER SYSTEM SET wal_retrieve_retry_interval = '{interval}'")

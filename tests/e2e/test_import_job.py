@@ -5,6 +5,8 @@ import pytest
 from support import contrib, program
 from support.changes import delete, insert, ordered, reported, update
 from support.matrix import on
+from support.pair import ID_AND_TEXT
+from support.shards import add_shards
 
 CONFIG = """\
 check-thread-count = 3
@@ -38,6 +40,39 @@ range = '''
 id <> 3 AND
 COALESCE(v, '') <> ' # ${{x}}' '''
 index-fields = ["id"]
+"""
+SHARDED = """\
+[data-sources.one]
+{login}
+route-rules = ["first"]
+[data-sources.two]
+{login}
+route-rules = ["second", "third"]
+[data-sources.down]
+{login}
+[routes.first]
+schema-pattern = "{0}"
+table-pattern = "t-[1-2]"
+target-schema = "{target}"
+target-table = "t"
+[routes.second]
+schema-pattern = "{1}"
+table-pattern = "t-3"
+target-schema = "{target}"
+target-table = "t"
+[routes.third]
+schema-pattern = "{2}"
+table-pattern = "part*"
+target-schema = "{target}"
+target-table = "t"
+[task]
+source-instances = ["one", "two"]
+target-instance = "down"
+target-check-tables = ["{target}.t"]
+target-configs = ["narrow"]
+[table-configs.narrow]
+target-tables = ["{target}.t"]
+range = "id < 100"
 """
 
 
@@ -79,6 +114,37 @@ def test_job_checks_what_the_configuration_did(pair, convert, tmp_path):
                             for change in (update(2, "v", table=table), delete(4, table)))])
 
 
+def sharded_config(server, *databases, target):
+    login = (f'host = "{server.host}"\nport = {server.port}\nuser = "{server.user}"\n'
+             f'password = "{server.password}"')
+    return SHARDED.format(*databases, login=login, target=target)
+
+
+@on("mariadb")
+def test_sharded_job_repairs_the_merged_table(pair, request, server_databases, convert, tmp_path):
+    shards = add_shards(pair, request, server_databases).shards
+    for key, (number, table) in enumerate([(0, "t-1"), (0, "t-2"), (1, "t-3"), (2, "part9")]):
+        shards[number].create(table, ID_AND_TEXT, [(key, "right")])
+    shards[0].create("t-4", ID_AND_TEXT, [(50, "no shard")])
+    pair.target.create("t", ID_AND_TEXT, [(0, "right"), (2, "wrong"), (9, "gone"), (100, "kept")])
+    server = pair.source.server
+    config = sharded_config(server, *(shard.name for shard in shards), target=pair.target.name)
+    (tmp_path / "job").write_text(convert(config).expect(0).stdout)
+    program.run("apply", "--job", tmp_path / "job", SOURCE_PASSWORD_1=server.password,
+                SOURCE_PASSWORD_2=server.password, TARGET_PASSWORD=server.password).expect(0)
+    pair.assert_target([*((key, "right") for key in range(4)), (100, "kept")])
+
+
+def test_wildcard_for_the_shards_databases(convert):
+    config = sharded_config(Server, "shop_*", "a", "b", target="shop")
+    assert "--source-database one:NAME" in convert(config).expect(2).stderr
+    job = convert(config, "--source-database=one:shop_1", "--source-database=one:shop_2").expect(0)
+    lines = job.stdout.splitlines()
+    assert [line.split("/")[-1] for line in lines if line.startswith("source =")] == [
+        "shop_1", "shop_2", "a", "b"]
+    assert "no-delete" in lines
+
+
 def test_settings_that_are_carried_over(convert):
     text = PLAIN.replace("port = 4000", 'port = 4000\nsnapshot = "auto"\nsecurity.ca-path = "/a b"')
     result = convert("\ufeff" + text + 'ignore-columns = ["a", "", "b,c"]').expect(0)
@@ -88,7 +154,7 @@ def test_settings_that_are_carried_over(convert):
 
 
 def test_what_is_lost_cannot_widen_a_repair(convert):
-    shards = convert(PLAIN.replace('["up"]', '["up", "down"]')).expect(0)
+    shards = convert(PLAIN.replace('["up"]', '["up", "down"]'), "--source", "up").expect(0)
     assert "no-delete" in shards.stdout.splitlines() and "--source" in shards.stderr
     wild = convert(PLAIN.replace('"shop.new", "shop.t3"]', '"shop.t*"]')).expect(0)
     assert "exclude = ^(?!t3$)t.*$" in wild.stdout.splitlines() and "wildcard" in wild.stderr

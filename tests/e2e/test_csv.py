@@ -66,6 +66,7 @@ def test_what_copy_exports_equals_its_table(pair):
     depth = max(map(len, EVERY_TYPE.values()))
     types = {**NUMBERS, **STRINGS, **TIMES, "integer[]": ["{}", "{1,NULL}"], "inet": ["::1"]}
     del types["oid"]
+    types["xml"] = types["xml"][:-1]  # COPY drops the declaration
     rows = [(row, *(values[row] if row < len(values) else None for values in types.values()))
             for row in range(depth)]
     pair.target.create("t", ", ".join(["id int PRIMARY KEY", *(

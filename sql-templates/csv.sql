@@ -69,3 +69,21 @@ ORDER BY f.name, c.pk
 -- The indexes have just been built.
 --: index-check =
 --: index-damage =
+
+-- Hashes. These values are stored in their normal form, and so are hashed as text.
+
+--: frame-plain.decimal = 'text', 0, ${column}
+--: frame-plain.date = 'text', 0, ${column}
+--: frame-plain.time = 'text', 0, ${column}
+--: frame-plain.timestamp = 'text', 0, ${column}
+--: frame-plain.uuid = 'text', 0, ${column}
+
+-- A function of SQLite takes at most 127 arguments.
+--: concatenated-columns = 60
+--: field-plain = 0, ${column}
+--: field-sized = 1, ${column}
+--: fields = ${list}
+--: more-fields = ${row}, ${piece}
+--: digest-run
+SELECT tablemend_concatenated(${segment}, '${salt}', ${row}) FROM ${relation} WHERE ${where}
+HAVING count(*) > 0

@@ -6,12 +6,13 @@
 typedef enum {
     LOG_EVENT_ROW,    /* a row was inserted, updated or deleted */
     LOG_EVENT_RESCAN, /* any row may have changed, and the log does not say which */
+    LOG_EVENT_CATALOG, /* some other table may have been created, renamed or dropped */
 } LogEventKind;
 
 /* All of an event is borrowed, and lasts only for the call that delivers it. */
 typedef struct {
     LogEventKind kind;
-    const TablePair *pair; /* NULL only in a LOG_EVENT_RESCAN that concerns every table */
+    const TablePair *pair; /* NULL if a rescan concerns every table, and for the catalog */
 
     /* The row before and after the change, with a cell for each of the pair's columns. An insert
      * has no `before`, and a delete has no `after`. The key's cells are always there, in a spelling

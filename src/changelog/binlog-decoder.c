@@ -392,16 +392,16 @@ static gboolean decode_event(Decoding *decoding, Bytes bytes)
     if (event.type == EVENT_ROTATE)
         return decode_rotation(decoder, bytes, &event);
 
+    if (is_heartbeat(event.type))
+        return TRUE;
+
     /* A file can outgrow the header's 32 bits. An event that the server repeats at the start of the
      * stream lies behind the position. */
     guint32 distance = event.end - (guint32)decoder->position.offset;
     if (event.end != 0 && distance <= G_MAXINT32)
         decoder->position.offset += distance;
-
     if (event.type == EVENT_FORMAT)
         return decode_format(decoder, event.body);
-    if (is_heartbeat(event.type))
-        return TRUE;
     if (decoder->has_checksums && !strip_checksum(bytes, &event))
         return FALSE;
     if (event.type == EVENT_PAYLOAD)

@@ -14,7 +14,14 @@ AC_PROG_RANLIB
 AC_SEARCH_LIBS([csv_init], [csv], [], [AC_MSG_ERROR([libcsv was not found])])
 
 PKG_CHECK_MODULES([DEPENDENCIES], [glib-2.0 >= 2.68 sqlite3 >= 3.37 libpcre2-8 >= 10.34
-                                   libcrypto >= 3 jansson libxxhash >= 0.8])
+                                   libcrypto >= 3 jansson libxxhash >= 0.8 zlib >= 1.2.9])
+
+dnl Without libzstd, a watch scans the tables again after each compressed transaction of MySQL.
+PKG_CHECK_MODULES([ZSTD], [libzstd],
+                  [AC_DEFINE([WITH_ZSTD], [1], [Whether libzstd is used.])
+                   DEPENDENCIES_CFLAGS="$DEPENDENCIES_CFLAGS $ZSTD_CFLAGS"
+                   DEPENDENCIES_LIBS="$DEPENDENCIES_LIBS $ZSTD_LIBS"],
+                  [AC_MSG_WARN([libzstd was not found; compressed binary logs cannot be read])])
 
 dnl TABLEMEND_DRIVER(name, NAME, LIBRARY, CHECK): the option --with-name, which is on by default if
 dnl CHECK sets found=yes, NAME_CFLAGS and NAME_LIBS. WITH_NAME tells both make and C of the outcome.

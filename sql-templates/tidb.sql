@@ -60,7 +60,8 @@ WHERE age = 1 ORDER BY ticdc_cluster_id, changefeed
 --: syncpoints-remedy
 set enable-sync-point in the changefeed, and grant SELECT on tidb_cdc.syncpoint_v1
 
--- TiDB has no MySQL replication channels.
+-- TiDB has no MySQL replication channels, and no binary log.
+--: changelog-format =
 --: replica-channels =
 
 -- Safety checks. TiDB has one storage engine and no triggers, and lists only global grants.

@@ -78,7 +78,8 @@ static char *read_actions(Connection *control, const Table *table, const char *k
     g_autofree char *start = g_strdup_printf("\n  CONSTRAINT %s FOREIGN KEY ", name);
     g_autoptr(GError) failure = NULL;
     g_autoptr(Row) row = NULL;
-    if (!connection_query_row(control, sql, &row, &failure) && error_is(failure, ERROR_CONNECTION)) {
+    if (!connection_query_row(control, sql, &row, &failure) &&
+        error_is(failure, ERROR_CONNECTION)) {
         error_move(error, &failure);
         return NULL;
     }

@@ -303,12 +303,13 @@ void binlog_decoder_release_xa(BinlogDecoder *decoder, const BinlogTables *table
                                LogSink *sink)
 {
     Decoding decoding = {decoder, tables, sink};
-    g_autoptr(GHashTable) maps = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL,
-                                                       binlog_table_map_free);
+    g_autoptr(GHashTable) maps =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, binlog_table_map_free);
     for (XaTransaction *xa = NULL; count-- > 0 && (xa = g_queue_pop_head(&decoder->committed));
          xa_free(xa)) {
         gboolean is_decoded = xa->events != NULL;
-        Bytes events = {is_decoded ? xa->events->data : NULL, is_decoded ? xa->events->len : 0, FALSE};
+        Bytes events = {is_decoded ? xa->events->data : NULL, is_decoded ? xa->events->len : 0,
+                        FALSE};
         while (is_decoded && events.size > 0) {
             BinlogRowsKind kind;
             gboolean has_rows = binlog_rows_classify((guint8)bytes_take_little(&events, 1), &kind);

@@ -142,7 +142,7 @@ static gboolean binlog_describe_tables(gpointer data, GError **error)
 }
 
 static LogStream *binlog_stream_open(LogContext *context, const char *file, guint64 offset,
-                              GByteArray *first, GError **error)
+                                     GByteArray *first, GError **error)
 {
     guint64 server_id = 0;
     g_autofree char *sql = dialect_expand(connection_dialect(&context->control),

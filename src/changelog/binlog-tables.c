@@ -92,7 +92,8 @@ GPtrArray *binlog_table_list_descendants(const BinlogTable *table)
 
 typedef void (*RescanFunc)(LogSink *sink, const TablePair *pair, const char *reason);
 
-static void rescan_table(const BinlogTable *table, RescanFunc add, const char *reason, LogSink *sink)
+static void rescan_table(const BinlogTable *table, RescanFunc add, const char *reason,
+                         LogSink *sink)
 {
     for (guint i = 0; i < table->pairs->len; i++)
         add(sink, table->pairs->pdata[i], reason);
@@ -124,9 +125,9 @@ static void add_cascades(const BinlogTable *table, const BinlogTableMap *map, Bi
         if (kind.has_after
                 ? cascade->on_update && (at < 0 || may_have_changed(&before[at], &after[at]))
                 : cascade->on_delete)
-            rescan_descendants(cascade->child, log_sink_add_rescan,
-                               "a foreign key may have cascaded into it, which the log does not show",
-                               sink);
+            rescan_descendants(
+                cascade->child, log_sink_add_rescan,
+                "a foreign key may have cascaded into it, which the log does not show", sink);
     }
 }
 
@@ -179,8 +180,8 @@ void binlog_tables_add_rows(const BinlogTables *tables, const BinlogTable *table
                             const BinlogTableMap *map, BinlogRows *rows, LogSink *sink)
 {
     if (!map->columns) {
-        rescan_descendants(table, log_sink_add_rescan, "the log has a type of column that is unknown",
-                           sink);
+        rescan_descendants(table, log_sink_add_rescan,
+                           "the log has a type of column that is unknown", sink);
         return;
     }
     g_autofree BinlogCell *before = g_new(BinlogCell, map->columns->len);

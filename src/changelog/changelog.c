@@ -6,8 +6,8 @@ struct ChangeLog {
     Server server; /* a copy without snapshot or pacer, and with a dialect of its own */
     LogContext context;
     const LogFormat *format;
-    gpointer reader;    /* NULL after a failure or a skip */
-    const char *gap;    /* interned: why every table is still to be scanned again, or NULL */
+    gpointer reader; /* NULL after a failure or a skip */
+    const char *gap; /* interned: why every table is still to be scanned again, or NULL */
 };
 
 static void disconnect(ChangeLog *log, const char *gap)

@@ -4,8 +4,8 @@
 #include "model/pair.h"
 
 typedef enum {
-    LOG_EVENT_ROW,    /* a row was inserted, updated or deleted */
-    LOG_EVENT_RESCAN, /* any row may have changed, and the log does not say which */
+    LOG_EVENT_ROW,     /* a row was inserted, updated or deleted */
+    LOG_EVENT_RESCAN,  /* any row may have changed, and the log does not say which */
     LOG_EVENT_CATALOG, /* some other table may have been created, renamed or dropped */
 } LogEventKind;
 

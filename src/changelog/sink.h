@@ -13,7 +13,8 @@ typedef struct {
     GError *error; /* the first from `on_event`, after which events are dropped */
 } LogSink;
 
-void log_sink_add_row(LogSink *sink, const TablePair *pair, const Value *before, const Value *after);
+void log_sink_add_row(LogSink *sink, const TablePair *pair, const Value *before,
+                      const Value *after);
 
 /* `reason` must last until the batch ends. A NULL pair stands for every table. */
 void log_sink_add_rescan(LogSink *sink, const TablePair *pair, const char *reason);

@@ -71,8 +71,8 @@ static gboolean await_snapshot(Connection *control, const char *snapshot, GError
 {
     const Dialect *dialect = connection_dialect(control);
     g_autofree char *literal = literal_of_string(dialect, snapshot);
-    g_autofree char *sql =
-        dialect_expand(dialect, "changelog-snapshot-is-visible", ABOUT_NOTHING, "snapshot", literal, NULL);
+    g_autofree char *sql = dialect_expand(dialect, "changelog-snapshot-is-visible", ABOUT_NOTHING,
+                                          "snapshot", literal, NULL);
     gint64 deadline = g_get_monotonic_time() + 10 * G_TIME_SPAN_SECOND;
     for (guint64 is_visible = 0; connection_query_count(control, sql, &is_visible, error);) {
         if (is_visible)
@@ -88,11 +88,13 @@ static gboolean await_snapshot(Connection *control, const char *snapshot, GError
 static gboolean refuse(LogContext *context, const GError *failure, GError **error)
 {
     if (error_is(failure, ERROR_CONTENTION))
-        return error_set(error, ERROR_CONTENTION, "a long transaction keeps the slot from starting");
+        return error_set(error, ERROR_CONTENTION,
+                         "a long transaction keeps the slot from starting");
     const char *instance = context->control.instance;
     if (!log_context_check(context, "changelog-obstacle", error))
         return FALSE;
-    return error_set(error, instance == context->control.instance ? ERROR_REFUSED : ERROR_CONNECTION,
+    return error_set(error,
+                     instance == context->control.instance ? ERROR_REFUSED : ERROR_CONNECTION,
                      "no replication slot can be opened: %s", failure->message);
 }
 
@@ -207,7 +209,8 @@ static gboolean check_stall(const SlotReader *reader, GError **error)
 static gboolean read_batch(SlotReader *reader, gint64 deadline, LogSink *sink, GError **error)
 {
     gboolean is_fresh = FALSE; /* the snapshot was taken during this batch */
-    for (guint packets = 0, bytes = 0; packets < LOG_PACKETS_AT_ONCE && bytes < LOG_BYTES_AT_ONCE;) {
+    for (guint packets = 0, bytes = 0;
+         packets < LOG_PACKETS_AT_ONCE && bytes < LOG_BYTES_AT_ONCE;) {
         int wait_ms = packets > 0 ? 0 : log_count_ms_until(deadline);
         if (reader->packet->len == 0 &&
             !log_stream_receive(reader->stream, wait_ms, reader->packet, error))

@@ -160,6 +160,9 @@ static void set_other_options(MYSQL *session, const Options *options)
     unsigned off = 0;
     unsigned long largest_packet = 1UL << 30;
     mysql_options(session, MYSQL_OPT_CONNECT_TIMEOUT, &timeout);
+    unsigned stream_timeout = number_or(endpoint_get(options->endpoint, "stream-timeout"), 0);
+    if (stream_timeout > 0) /* no watchdog guards the stream of a change log */
+        mysql_options(session, MYSQL_OPT_READ_TIMEOUT, &stream_timeout);
     mysql_options(session, MYSQL_SET_CHARSET_NAME, "utf8mb4");
     mysql_options(session, MYSQL_OPT_LOCAL_INFILE, &off);
     mysql_options(session, MYSQL_OPT_MAX_ALLOWED_PACKET, &largest_packet);

@@ -51,11 +51,13 @@ static gpointer postgresql_open(const Endpoint *endpoint, G_GNUC_UNUSED gboolean
      * URL. */
     const char *timeout = g_getenv("PGCONNECT_TIMEOUT") ? NULL : "30";
     const char *port = g_getenv("PGPORT") ? NULL : endpoint_get(endpoint, "default-port");
-    const char *const names[] = {"fallback_application_name", "connect_timeout", "port", "dbname",
-                                 "client_encoding",           "password",        NULL};
-    const char *const values[] = {
-        "tablemend", timeout, port, endpoint->address, "UTF8", endpoint_get(endpoint, "password"),
-        NULL};
+    const char *password = endpoint_get(endpoint, "password");
+    const char *replication = endpoint_get(endpoint, "stream-timeout") ? "database" : NULL;
+    const char *const names[] = {
+        "fallback_application_name", "connect_timeout", "port",        "dbname",
+        "client_encoding",           "password",        "replication", NULL};
+    const char *const values[] = {"tablemend", timeout,  port,        endpoint->address,
+                                  "UTF8",      password, replication, NULL};
     PGconn *session = PQconnectdbParams(names, values, TRUE);
     if (PQstatus(session) != CONNECTION_OK) {
         fail_with_first_line(ERROR_CONNECTION, PQerrorMessage(session), error);

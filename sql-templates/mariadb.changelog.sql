@@ -6,8 +6,8 @@ WHEN NOT @@log_slave_updates AND (${status-value} = 'WSREP_CONNECTED') = 'ON'
             THEN 'it is a node of a cluster, so log_slave_updates must be ON'
 --: changelog-grant = the account lacks a privilege; grant REPLICATION SLAVE, BINLOG MONITOR ON *.*
 
--- The server ends any other session that reads the log with the same id, unless that is 0.
---: changelog-server-id = SELECT 0
+-- The server ends any other session that reads the log with the same id, whatever its UUID.
+--: changelog-taken-ids = SHOW SLAVE HOSTS
 
 -- This is the end of the transactions that have been committed.
 --: changelog-end

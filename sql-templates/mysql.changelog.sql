@@ -12,10 +12,9 @@ SELECT IF(@@${changelog-relay-setting}, NULL, 'it is a replica, so ${changelog-r
 --: changelog-grant = the account lacks a privilege; grant REPLICATION SLAVE, REPLICATION CLIENT ON *.*
 
 -- The server ends any other session that reads the log with the same UUID. Only for a session
--- without one would it go by the server id, so no real replica can be evicted. With id 0, it would
--- not wait for new events. Naming a checksum shows that the client can handle them. Heartbeats let
--- the server notice that the client has gone.
---: changelog-server-id = SELECT 2147483648 + FLOOR(RAND() * 2147483647)
+-- without one would it go by the server id, so no real replica can be evicted. Naming a
+-- checksum shows that the client can handle them. Heartbeats let the server notice that the client
+-- has gone.
 --: changelog-session
 ${session}, net_write_timeout = 60, @slave_uuid = UUID(), @replica_uuid = UUID(),
     @master_binlog_checksum = 'NONE', @source_binlog_checksum = 'NONE',

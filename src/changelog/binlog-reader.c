@@ -4,6 +4,7 @@
  * ends, waits until everything up to there is visible, and only then decodes that far. */
 #include "changelog/binlog-catalog.h"
 #include "changelog/binlog-decoder.h"
+#include "changelog/binlog-stream.h"
 #include "sql/literal.h"
 
 enum {
@@ -141,28 +142,13 @@ static gboolean binlog_describe_tables(gpointer data, GError **error)
     return reader->tables != NULL;
 }
 
-static LogStream *binlog_stream_open(LogContext *context, const char *file, guint64 offset,
-                                     GByteArray *first, GError **error)
-{
-    guint64 server_id = 0;
-    g_autofree char *sql = dialect_expand(connection_dialect(&context->control),
-                                          "changelog-server-id", ABOUT_NOTHING, NULL);
-    if (!connection_query_count(&context->control, sql, &server_id, error))
-        return NULL;
-    g_autoptr(LogStream) stream = log_stream_open(&context->control, error);
-    return stream && log_stream_start(stream, file, offset, (guint32)server_id, error) &&
-                   log_stream_receive(stream, LOG_STREAM_EXPECTED, first, error)
-               ? g_steal_pointer(&stream)
-               : NULL;
-}
-
 static gboolean start_stream(BinlogReader *reader, GError **error)
 {
     g_autoptr(Row) end = log_context_ask(reader->context, "changelog-end", error);
     if (!end || !note_end(reader, position_of(end), error))
         return FALSE;
     reader->decoder = binlog_decoder_new(position_of(end));
-    reader->stream = binlog_stream_open(reader->context, end->cells[0].data,
+    reader->stream = binlog_stream_open(&reader->context->control, end->cells[0].data,
                                         position_of(end).offset, reader->packet, error);
     if (!reader->stream)
         return FALSE;

@@ -1,6 +1,7 @@
 #include "compare/scan.h"
 
 #include "compare/digest.h"
+#include "compare/shard-merge.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -324,7 +325,7 @@ static const ScanDefinition SCANS[SCAN_KINDS] = {
                     weigh_fetch},
     [SCAN_PAGE_RANGES] = {"page-ranges", "the table's pages, hashed by ranges of the key",
                           NEED_CHECKPOINT | NEED_KEY_ORDER | NEED_BISECTION_FACTOR |
-                              NEED_BISECTION_THRESHOLD,
+                              NEED_BISECTION_THRESHOLD | NEED_SHARDS,
                           check_page_ranges, weigh_page_ranges, TRUE, METHOD_PAGES},
     [SCAN_CONCATENATED] = {"concatenated", "each range of the key, hashed as one text",
                            NEED_FILTER | NEED_SUBQUERY | NEED_SHA256 | NEED_CHECKPOINT |
@@ -377,6 +378,18 @@ static double find_sampled_range_cost(const TablePair *pair, const ConnectionPai
     return cost;
 }
 
+/* Of a table with shards, every one must have pages, on whichever source it is. */
+static gboolean has_pages(const Server *server, const Table *table)
+{
+    for (; server; server = server->next_source) {
+        g_autofree char *answer =
+            dialect_expand(server->dialect, "has-stored-rows", ABOUT_TABLE(table), NULL);
+        if (!*answer)
+            return FALSE;
+    }
+    return !table->shards || shards_are_stored_alike(table);
+}
+
 Capabilities scan_capabilities(const TablePair *pair, const ConnectionPair *connections,
                                const RowHashSql *row_hash, const Chunker *chunker)
 {
@@ -404,11 +417,8 @@ Capabilities scan_capabilities(const TablePair *pair, const ConnectionPair *conn
         can.hashes_page_buckets &= dialect_get(dialect, "digest-stored-buckets") != NULL;
         can.digests_separately |=
             dialect_get(dialect, "range-cost") || dialect_get(dialect, "loop-cost");
-        g_autofree char *has_pages =
-            can.hashes_pages
-                ? dialect_expand(dialect, "has-stored-rows", ABOUT_TABLE(pair->side[side]), NULL)
-                : NULL;
-        can.has_pages &= has_pages && *has_pages;
+        can.has_pages &=
+            can.hashes_pages && has_pages(connections->side[side].server, pair->side[side]);
     }
     return can;
 }

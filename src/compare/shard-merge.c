@@ -101,3 +101,20 @@ gboolean shard_merge(const Shard *first, const Shard *other, GError **error)
                                : whole->rows_estimate + part->rows_estimate;
     return TRUE;
 }
+
+gboolean shards_are_stored_alike(const Table *table)
+{
+    for (guint s = 0; s < table->shards->len; s++) {
+        const Table *shard = ((const Shard *)table->shards->pdata[s])->table;
+        if (!shard->rowid || shard->subquery)
+            return FALSE;
+        for (guint i = 0; i < table->columns->len; i++) {
+            const Column *first = table->columns->pdata[i];
+            const Column *own = shard->columns->pdata[i];
+            if (!g_str_equal(own->name, first->name) ||
+                column_has(own, TRAIT_GENERATED) != column_has(first, TRAIT_GENERATED))
+                return FALSE;
+        }
+    }
+    return TRUE;
+}

@@ -5,5 +5,9 @@
 #include "types/table.h"
 
 /* Fails, naming a column, unless both have the same columns with the same types. Otherwise it
- * widens `first` to allow for `other`, whose indexes are made to refer to the columns of `first`. */
+ * widens `first` to allow for `other`, whose indexes are made to refer to the columns of `first`.
+ */
 gboolean shard_merge(const Shard *first, const Shard *other, GError **error);
+
+/* Returns whether all shards of the table have rowids, and store the same columns in one order. */
+gboolean shards_are_stored_alike(const Table *table);

@@ -70,7 +70,7 @@ class Engine(ABC):
 
     def recreate(self, side: str, table: Table) -> None:
         self.drop(side, table)
-        self.sql(side, table.definition({**self.types, "collation": self.collations[side]}))
+        self.sql(side, table.definition({**self.types, "collation": self.collations.get(side, "")}))
 
 
 class Pair(NamedTuple):
@@ -265,7 +265,7 @@ class Sqlite(Engine):
     def recreate(self, side: str, table: Table) -> None:
         # Only a key declared INTEGER is the rowid, as it would be in any real SQLite schema.
         self.drop(side, table)
-        definition = table.definition({**self.types, "collation": self.collations[side]})
+        definition = table.definition({**self.types, "collation": self.collations.get(side, "")})
         self.sql(side, definition.replace("bigint", "INTEGER"))
 
     def load(self, side: str, table: Table, text: Path) -> None:

@@ -25,11 +25,7 @@ def load_shard(runner: Runner, engine: Engine, database: str, shard: Table, keys
     if engine.server:
         with contextlib.suppress(RuntimeError):  # it may exist already
             engine.server.sql(f"CREATE DATABASE {database}")
-        engine.drop(database, shard)
-        engine.sql(database, shard.definition(engine.types))
-    else:
-        engine.drop(database, shard)
-        engine.sql(database, shard.definition(engine.types).replace("bigint", "INTEGER"))
+    engine.recreate(database, shard)
     shard.write_rows(runner.scratch / "shard.tsv", keys)
     engine.load(database, shard, runner.scratch / "shard.tsv")
     engine.maintain(database, shard)
@@ -49,7 +45,8 @@ def measure_layout(runner: Runner, pair: Pair, table: Table, layout: str, place:
     shards = [replace(table, name=f"shard_{number}") for number in range(COUNT)]
     for number, (database, shard) in enumerate(zip(databases, shards)):
         load_shard(runner, pair.source, database, shard, LAYOUTS[layout](number, table.rows))
-    whole, merging = tools.tablemend(runner.program, "diff"), merging_diff(runner.program, databases)
+    whole = tools.tablemend(runner.program, "diff")
+    merging = merging_diff(runner.program, databases)
     for modulus in MODULI:
         case = runner.edit_orders(pair, table, modulus)
         one, many = runner.alternate([partial(runner.run, tool, case) for tool in (whole, merging)])

@@ -78,6 +78,19 @@ def test_equal_chunks_are_not_fetched(sharded, layout):
     assert proxy.bytes_received < 100_000
 
 
+def test_pages_are_hashed_only_if_every_shard_stores_its_rows_alike(sharded):
+    columns = "id INTEGER PRIMARY KEY, a INTEGER, b INTEGER"
+    rows = [(key, 10, 20) for key in range(3000)]
+    sharded.spread(columns, rows, rows[:2000] + rows[2001:])
+    result = sharded.diff("-v").expect(1)
+    assert reported(result) == [insert(2000)] and "with the page-ranges scan" in result.stderr
+
+    swapped = sharded.shards[2]
+    swapped.execute("DROP TABLE t")
+    swapped.create("t", "id INTEGER PRIMARY KEY, b INTEGER, a INTEGER", rows[2::3])
+    assert sharded.diff("--summary").expect(1).tables["t"]["updates"] == 999
+
+
 @on("sqlite", "postgresql")
 def test_copies_of_a_keyless_row_add_up(sharded):
     sharded.spread("id INTEGER, v VARCHAR(10)", [], [(1, "a"), (2, "b"), (2, "b"), (2, "b")])

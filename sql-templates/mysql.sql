@@ -203,3 +203,5 @@ ${script-note-error}
 SET @ending = IF(@failure IS NULL, 'DO 0', 'ROLLBACK'); PREPARE ending FROM @ending; EXECUTE ending;
 ${commit};
 SET autocommit = 1
+
+--: unmarked-time = ${column} IS NULL OR CAST(${column} AS CHAR) LIKE '0000-00-00%'

@@ -208,3 +208,6 @@ SELECT ('stale: found ' || n)::int FROM (${statement}) AS found (n) WHERE n <> $
 --: script-readback
 SELECT ('the server has altered a value: found ' || n)::int
 FROM (${statement}) AS found (n) WHERE n = 0;
+
+--: unmarked-number.bits = ${column} IS NULL OR CAST(${column} AS bigint) = 0
+--: mark-as-text = CAST(${column} AS text)

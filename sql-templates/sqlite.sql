@@ -214,3 +214,6 @@ ${statement};
 SELECT json_extract('0', 'stale row') WHERE changes() <> ${rows};
 
 --: script-count = SELECT json_extract('0', 'stale row') WHERE (${statement}) <> ${rows};
+
+--: unmarked-dynamic
+CASE WHEN typeof(${column}) IN ('integer', 'real') THEN ${column} = 0 ELSE ${unmarked-text} END

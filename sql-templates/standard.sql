@@ -39,6 +39,14 @@ SELECT ${list} FROM ${relation}$[ WHERE ${where}$] ORDER BY ${order} LIMIT 1 OFF
 --: sorted = ${column}$[${?descending} DESC$]
 --: not-null = ${column} IS NOT NULL
 
+--: unmarked-boolean = ${column} IS NULL OR NOT ${column}
+--: unmarked-number = ${column} IS NULL OR ${column} = 0
+--: unmarked-time = ${column} IS NULL
+--: mark-as-text = ${column}
+--: unmarked-text
+${column} IS NULL OR NOT (LOWER(RTRIM(${mark-as-text})) IN ('true', 't', 'yes', 'y', '1')
+  OR ${mark-as-text} LIKE '____-__-__%' AND ${mark-as-text} NOT LIKE '0000%')
+
 --: segment-by-range = ${column} / ${size}
 --: segment-by-bucket = $[${first} + $]${spread} % ${size}
 --: grouping = $[${?alone}${!joined}HAVING count(*) > 0$|GROUP BY ${segment}$]

@@ -144,7 +144,7 @@ void apply_count_change(const Applier *applier, const Change *change)
 {
     TableResult *result = applier_result_of(applier, change);
     result->apply.written += change->copies;
-    result->apply.deleted += change->kind == CHANGE_DELETE ? change->copies : 0;
+    result->apply.deleted += change_effect(change) == CHANGE_DELETE ? change->copies : 0;
 }
 
 static void count_applied(const Applier *applier, const GPtrArray *groups)

@@ -160,7 +160,7 @@ static gboolean verify(const Attempt *attempt, const RowCheck *row_check, GError
     const Change *change = step_group_first(attempt->chunk->pdata[attempt->chunk->len - 1])->change;
     if (row_check_verify(row_check, attempt->consequence, error))
         return TRUE;
-    if (change->pair->scope[TARGET])
+    if (table_pair_whole_scope(change->pair))
         return FALSE;
     gboolean can_skip = fires_skippable_trigger(attempt);
     if (repair->options.guards->triggers == TRIGGERS_FIRE && change->kind == CHANGE_INSERT &&

@@ -273,6 +273,8 @@ const Option options[] = {
      ALL, INTO(read_text, pairing.scope[SOURCE])},
     {"target-where", 0, "SQL", "ignore the target's rows that do not pass",
      ALL, INTO(read_text, pairing.scope[TARGET])},
+    {"soft-delete", 0, "COLUMN", "treat target rows marked in COLUMN as absent",
+     ALL, INTO(read_text, pairing.soft_delete)},
     {"limit", 0, "N|P%", "stop a table after this many differing rows",
      ALL, INTO(read_limit, compare.limit)},
     {"no-delete", 0, NULL, "leave out the deletes",

@@ -100,7 +100,7 @@ static gboolean run_batch(const Lookup *lookup, Connection *connection, guint mo
 
     g_autoptr(GString) where = g_string_new(NULL);
     clause_add_keys(where, dialect, pair, side, (const Value *const *)keys->pdata, keys->len);
-    clause_add_filter(where, lookup->is_unfiltered ? NULL : pair->scope[side]);
+    clause_add_filter(where, pair->scope[side]);
     clause_add_filter(where, lookup->applies_where ? pair->where : NULL);
     g_autofree char *columns = clause_select_list(dialect, pair, side, pair->column_count);
     g_autofree char *list = g_strjoin(", ", columns, lookup->extra, NULL);

@@ -3,6 +3,7 @@
 #include "compare/column-names.h"
 #include "compare/column-reading.h"
 #include "compare/key.h"
+#include "compare/soft-delete.h"
 #include "db/shards.h"
 #include "util/error.h"
 #include "util/suggest.h"
@@ -58,6 +59,8 @@ gboolean pairing_check_names(GPtrArray *const tables[SIDES], const PairingOption
             if (!any_table_has(tables[side], names[side]))
                 return fail_for_name("--map-column", names[side], tables[side], error);
     }
+    if (options->soft_delete && !any_table_has(tables[TARGET], options->soft_delete))
+        return fail_for_name("--soft-delete", options->soft_delete, tables[TARGET], error);
     return check_list(tables, "--columns", options->columns, error) &&
            check_list(tables, "--check-columns", options->checked, error) &&
            check_list(tables, "--ignore-columns", options->ignored, error);
@@ -399,6 +402,27 @@ static gboolean check_hidden_columns(const TablePair *pair, const GArray *matche
     return TRUE;
 }
 
+/* A table that lacks the column is compared and repaired as usual. */
+static gboolean attach_mark(TablePair *pair, GArray *matched, ConnectionPair *connections,
+                            const PairingOptions *options, GError **error)
+{
+    if (!options->soft_delete)
+        return TRUE;
+    const Column *mark = table_find_column(pair->side[TARGET], options->soft_delete);
+    for (guint i = 0; mark && i < matched->len; i++) {
+        ColumnPair *column = &g_array_index(matched, ColumnPair, i);
+        if (column->side[TARGET] != mark)
+            continue;
+        if (is_either_named(pair, column, options->key))
+            return error_set(error, ERROR_USAGE,
+                             "--key cannot name \"%s\", the column of --soft-delete", mark->name);
+        return soft_delete_attach(pair, column, connections, error);
+    }
+    g_message("the target's \"%s\" has no column \"%s\", so --soft-delete does not apply to it",
+              pair->side[TARGET]->label, options->soft_delete);
+    return TRUE;
+}
+
 TablePair *pairing_build(ConnectionPair *connections, const Table *const tables[SIDES],
                          const PairingOptions *options, GError **error)
 {
@@ -414,7 +438,8 @@ TablePair *pairing_build(ConnectionPair *connections, const Table *const tables[
                                                connection_dialect(&connections->side[TARGET]));
     g_autoptr(GArray) matched = match_columns(pair, options, error);
     if (!matched || !check_hidden_columns(pair, matched, options, error) ||
-        !assign_roles(pair, matched, same_engine, options, error))
+        !assign_roles(pair, matched, same_engine, options, error) ||
+        !attach_mark(pair, matched, connections, options, error))
         return NULL;
     column_reading_choose_for_pairs(connections, matched);
     g_autoptr(GPtrArray) key =

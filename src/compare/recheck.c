@@ -4,6 +4,7 @@
 #include "compare/pending-keys.h"
 #include "db/interrupt.h"
 #include "util/error.h"
+#include "util/text.h"
 
 enum {
     LONGEST_SLEEP = 50000, /* microseconds, between looks for an interrupt */
@@ -122,6 +123,10 @@ gboolean recheck_until_decided(ConnectionPair *connections, const CompareOptions
         if (!add_table(keys, state, earlier, error))
             return FALSE;
     }
+    guint64 count = pending_keys_count(keys, NULL);
+    if (count > 0)
+        g_info("waiting for %" G_GUINT64_FORMAT " differing row%s to reach the target", count,
+               text_plural(count));
     while (pending_keys_count(keys, NULL) > 0)
         if (!sleep_until(pending_keys_next_due(keys), error) ||
             !run_pass(keys, states, connections, error))

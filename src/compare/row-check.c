@@ -147,10 +147,10 @@ gboolean row_check_read_back(RowCheck *row_check, Connection *target, gboolean m
 
 guint64 row_check_count_after(const Change *change)
 {
-    if (change->kind == CHANGE_UPDATE)
+    if (change_effect(change) == CHANGE_UPDATE)
         return change->held[TARGET];
-    return change->kind == CHANGE_INSERT ? change->held[TARGET] + change->copies
-                                         : change->held[TARGET] - change->copies;
+    return change_effect(change) == CHANGE_INSERT ? change->held[TARGET] + change->copies
+                                                  : change->held[TARGET] - change->copies;
 }
 
 static gboolean is_unchanged(const Change *change, const Entry *entry, Side side)
@@ -170,8 +170,8 @@ gboolean row_check_target_is_unchanged(const RowCheck *row_check, const Change *
 int row_check_find_mismatch(const Change *change, const Value *cells, gboolean carried_too)
 {
     const TablePair *pair = change->pair;
-    for (guint i = 0; change->kind != CHANGE_DELETE && !pair->keyless && i < pair->column_count;
-         i++) {
+    for (guint i = 0;
+         change_effect(change) != CHANGE_DELETE && !pair->keyless && i < pair->column_count; i++) {
         const ColumnPair *column = &pair->columns[i];
         gboolean is_carried = column->role == ROLE_CARRIED && change->kind == CHANGE_INSERT &&
                               !column_has(column->side[TARGET], TRAIT_GENERATED);
@@ -211,7 +211,7 @@ static gboolean would_restore_old_values(const RowCheck *row_check, const StepGr
         const Entry *entry = g_hash_table_lookup(row_check->by_change, step->change);
         const Row *seen = step->change->row[TARGET];
         const Row *locked = entry->rows->row[TARGET];
-        if (text_compare(seen->packed, seen->size, locked->packed, locked->size) != 0)
+        if (locked && text_compare(seen->packed, seen->size, locked->packed, locked->size) != 0)
             return TRUE;
     }
     return FALSE;
@@ -252,7 +252,7 @@ static gboolean fail_for_count(const Entry *entry, const char *consequence, GErr
     error_set_detail(error,
                      "it then had %" G_GUINT64_FORMAT " such rows, not %" G_GUINT64_FORMAT "; %s",
                      entry->rows->held[TARGET], entry->expected_count, consequence);
-    if (pair->scope[TARGET])
+    if (table_pair_whole_scope(pair))
         error_set_hint(error, "the source's rows must also pass --target-where%s",
                        change->kind == CHANGE_UPDATE && table_pair_has_enforced_key(pair)
                            ? ", unless a one-way run has --no-insert"

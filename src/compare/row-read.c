@@ -106,14 +106,17 @@ static gboolean read_table(Reader *reader, const TablePair *pair, Connection *co
             row_pair->was_rewritten = FALSE;
         g_clear_pointer(&row_pair->row[reader->side], row_free);
     }
-    Lookup lookup = {.pair = pair,
+    TablePair scoped = *pair;
+    if (reader->query.reads_marked)
+        scoped.scope[TARGET] = pair->mark->marked_scope;
+    else if (reader->query.may_leave_filter && table_pair_has_enforced_key(pair))
+        scoped.scope[TARGET] = pair->mark ? pair->mark->unmarked : NULL;
+    Lookup lookup = {.pair = &scoped,
                      .keys = keys,
                      .count = rows->len,
                      .on_row = take_row,
                      .data = reader,
                      .locking = reader->query.locking,
-                     .is_unfiltered =
-                         reader->query.may_leave_filter && table_pair_has_enforced_key(pair),
                      .applies_where = reader->query.applies_where,
                      .fits_in_memory = reader->query.fits_in_memory,
                      .template = reader->query.template};

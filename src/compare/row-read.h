@@ -29,6 +29,7 @@ typedef struct {
     gboolean has_version; /* the template adds a cell with the row's version */
     gint64 deadline; /* unless 0, a row that arrives after this monotonic time is ERROR_LOCK_LOST */
     gboolean locking, fits_in_memory, applies_where; /* see Lookup */
+    gboolean reads_marked;     /* find only the rows that --soft-delete treats as absent */
     gboolean may_leave_filter; /* find rows outside --target-where too, if the key is enforced */
 
     /* Unless NULL, this is called for each row that is found, with the index of its RowPair. */

@@ -97,7 +97,7 @@ static gboolean takes_from_source(const Change *change, guint position)
     const ColumnPair *column = &change->pair->columns[position];
     if (change->kind == CHANGE_INSERT)
         return column->role != ROLE_KEPT;
-    return column_pair_is_compared(column) &&
+    return column_pair_is_compared(column) && change->row[SOURCE] &&
            change->row[SOURCE]->cells[position].type != VALUE_ABSENT &&
            !column_pair_equal(column, &change->row[SOURCE]->cells[position],
                               &change->row[TARGET]->cells[position]);
@@ -138,6 +138,18 @@ gboolean change_check_dates(const Change *change, GError **error)
     return TRUE;
 }
 
+/* Returns the value that the change gives to the mark of --soft-delete, if that is the column at
+ * `position`; or NULL. An insert does not rely on the column's default. */
+static const Value *find_new_mark(const Change *change, guint position)
+{
+    const DeleteMark *mark = change->pair->mark;
+    ChangeKind effect = change_effect(change);
+    if (!mark || !mark->values || effect == CHANGE_UPDATE ||
+        change->pair->columns[position].side[TARGET] != mark->column)
+        return NULL;
+    return &mark->values->cells[effect == CHANGE_DELETE ? MARK_SET : MARK_CLEARED];
+}
+
 gboolean change_expect(Change *change, GError **error)
 {
     const TablePair *pair = change->pair;
@@ -151,7 +163,11 @@ gboolean change_expect(Change *change, GError **error)
     for (guint i = 0; i < pair->column_count; i++) {
         Value value =
             change->kind == CHANGE_UPDATE ? change->row[TARGET]->cells[i] : VALUE_OF_ABSENT;
-        if (takes_from_source(change, i)) {
+        const Value *mark = find_new_mark(change, i);
+        if (mark) {
+            value = *mark;
+            writes = TRUE;
+        } else if (takes_from_source(change, i)) {
             const char *problem =
                 column_pair_convert(&pair->columns[i], TARGET, &change->row[SOURCE]->cells[i],
                                     g_string_truncate(buffer, 0), &value);
@@ -170,9 +186,10 @@ gboolean change_expect(Change *change, GError **error)
     if (!writes && generated >= 0)
         return fail_to_convert(change, (guint)generated, "is generated from other columns", error);
     Row *source = change->row[SOURCE];
-    change->expected = text_compare(source->packed, source->size, packed->str, packed->len) == 0
-                           ? row_share(source)
-                           : row_unpack(packed->str, packed->len, pair->column_count);
+    change->expected =
+        source && text_compare(source->packed, source->size, packed->str, packed->len) == 0
+            ? row_share(source)
+            : row_unpack(packed->str, packed->len, pair->column_count);
     return TRUE;
 }
 

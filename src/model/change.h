@@ -68,10 +68,21 @@ typedef struct {
 void change_free(gpointer data);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Change, change_free)
 
+/* Returns the kind of change as the user sees it. With --soft-delete, a planned update that sets
+ * the mark stands for a delete, and one that clears it for an insert. Its `held` counts only the
+ * unmarked rows, and its row[TARGET] may be a marked one. */
+static inline ChangeKind change_effect(const Change *change)
+{
+    if (!change->pair->mark || change->kind != CHANGE_UPDATE ||
+        change->held[SOURCE] == change->held[TARGET])
+        return change->kind;
+    return change->held[SOURCE] == 0 ? CHANGE_DELETE : CHANGE_INSERT;
+}
+
 /* Returns the side whose row has the change's key: the target for a delete, else the source. */
 static inline Side change_side(const Change *change)
 {
-    return change->kind == CHANGE_DELETE ? TARGET : SOURCE;
+    return change_effect(change) == CHANGE_DELETE ? TARGET : SOURCE;
 }
 
 /* For reports. The first returns the kind's name or "conflict". The second returns the side that is

@@ -17,6 +17,9 @@ void table_pair_free(gpointer data)
     TablePair *pair = data;
     g_free(pair->columns);
     g_free(pair->layout);
+    if (pair->mark)
+        row_free(pair->mark->values);
+    g_free(pair->mark);
     g_free(pair);
 }
 

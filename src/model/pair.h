@@ -4,6 +4,21 @@
 
 #include "types/comparison.h"
 
+enum {
+    MARK_CLEARED,
+    MARK_SET,
+    MARK_STATES
+};
+
+/* The target's column for --soft-delete. The pair's own scope passes only unmarked rows. */
+typedef struct {
+    const Column *column;
+    const char *unmarked;     /* the condition that a row is not marked */
+    const char *marked_scope; /* passes the marked rows within --target-where */
+    const char *whole_scope;  /* --target-where itself, or NULL */
+    Row *values;              /* what a repair writes for each state; NULL until it is planned */
+} DeleteMark;
+
 /* A row of either side has one cell for each of `columns`. The key columns come first. */
 typedef struct {
     guint id;         /* its number within the run */
@@ -25,6 +40,7 @@ typedef struct {
 
     const char *where;        /* --where: only matching rows are scanned; may be NULL */
     const char *scope[SIDES]; /* a side's own filter: other rows count as absent; may be NULL */
+    DeleteMark *mark;         /* NULL unless --soft-delete applies to the table */
 } TablePair;
 
 void table_pair_free(gpointer data);
@@ -45,6 +61,12 @@ static inline TablePair table_pair_with_table(const TablePair *pair, Side side, 
 static inline gboolean table_pair_is_filtered(const TablePair *pair)
 {
     return pair->where || pair->scope[SOURCE] || pair->scope[TARGET];
+}
+
+/* Returns the filter for the target's rows that a repair may touch, marked or not; or NULL. */
+static inline const char *table_pair_whole_scope(const TablePair *pair)
+{
+    return pair->mark ? pair->mark->whole_scope : pair->scope[TARGET];
 }
 
 /* Returns whether either side is a warehouse. */

@@ -43,6 +43,20 @@ const Row *step_group_keep_row(StepGroup *group, Row *row)
     return row;
 }
 
+/* A change in a cycle takes several steps, of which any may be the one that writes the mark. */
+const char *step_scope(const Step *step)
+{
+    const Change *change = step->change;
+    const TablePair *pair = change->pair;
+    if (change_effect(change) == change->kind || !step->before)
+        return pair->scope[TARGET];
+    int position = table_pair_position(pair, TARGET, pair->mark->column);
+    gboolean has_old_mark =
+        value_identical(&step->before->cells[position], &change->row[TARGET]->cells[position]);
+    gboolean was_marked = change_effect(change) == CHANGE_INSERT;
+    return has_old_mark == was_marked ? pair->mark->marked_scope : pair->scope[TARGET];
+}
+
 gboolean step_writes(const Step *step, guint position)
 {
     const Column *column = step->change->pair->columns[position].side[TARGET];
@@ -66,7 +80,9 @@ gboolean step_is_lenient(const Step *step)
 gboolean step_writes_alike(const Step *a, const Step *b)
 {
     const TablePair *pair = a->change->pair;
-    if (pair != b->change->pair || step_is_lenient(a) || step_is_lenient(b))
+    if (pair != b->change->pair ||
+        (pair->mark && change_effect(a->change) != change_effect(b->change)) ||
+        step_is_lenient(a) || step_is_lenient(b))
         return FALSE;
     for (guint i = 0; i < pair->column_count; i++)
         if (step_writes(a, i) != step_writes(b, i))

@@ -57,11 +57,15 @@ static inline const Step *step_group_first(const StepGroup *group)
     return &g_array_index(group->steps, Step, 0);
 }
 
+/* Returns the filter that the row passes before the step, or NULL. */
+const char *step_scope(const Step *step);
+
 /* Returns whether the step's statement writes the column at `position`. */
 gboolean step_writes(const Step *step, guint position);
 
 /* Returns whether the step writes an ENUM's error value, which takes a lenient statement. */
 gboolean step_is_lenient(const Step *step);
 
-/* Returns whether two steps write the same columns of the same table, and neither is lenient. */
+/* Returns whether two steps write the same columns of the same table, to the same effect, and
+ * neither is lenient. */
 gboolean step_writes_alike(const Step *a, const Step *b);

@@ -3,6 +3,7 @@
 #include "db/catalog/catalog.h"
 #include "model/progress.h"
 #include "order/probe/probe.h"
+#include "preflight/marks.h"
 #include "preflight/privileges.h"
 #include "preflight/referring-indexes.h"
 #include "preflight/refusal.h"
@@ -354,11 +355,11 @@ static void check_backup(const TableCheck *check)
 
 /* Returns the kinds of step for a table. A table that the probe has refused is not in the plan, so
  * its pending changes stand in for the steps, and its other problems are still reported. */
-static Kinds planned_kinds(const Plan *plan, const TableResult *result, const TableRound *round)
+static Kinds planned_kinds(const Plan *plan, const TableResult *result, Spool *spool)
 {
     Kinds kinds = 0;
     FOR_EACH_CHANGE_KIND (kind)
-        if (round->pending[kind] > 0 ||
+        if (spool_count(spool, result->pair, kind) > 0 ||
             (table_result_is_usable(result) && plan_uses(plan, result->pair, kind)))
             kinds |= KIND(kind);
     return kinds;
@@ -412,7 +413,7 @@ static gboolean check_tables(Repair *repair, ConnectionPair *connections, Spool 
                             plan,
                             result->pair->side[TARGET]->label,
                             write_facts_of_pair(repair->preflight.write_facts, result->pair),
-                            planned_kinds(plan, result, repair_round(repair, result->pair))};
+                            planned_kinds(plan, result, spool)};
         if (!check_table(&check, spool, error) ||
             (!repair->options.trusts_indexes &&
              !referring_indexes_check(&connections->side[TARGET], plan_constraints(plan), result,
@@ -447,10 +448,15 @@ static Plan *probe(const Repair *repair, ConnectionPair *connections, Spool *spo
     return probe_and_plan(&connections->side[TARGET], spool, repair->results, &options, error);
 }
 
+static Spool *changes_to_write(const Repair *repair, Spool *spool)
+{
+    return repair->preflight.marked_changes ? repair->preflight.marked_changes : spool;
+}
+
 Plan *safety_replan(Repair *repair, ConnectionPair *connections, Spool *spool, GError **error)
 {
     g_autoptr(GPtrArray) cascades = g_ptr_array_new_with_free_func(g_free);
-    Plan *plan = probe(repair, connections, spool, cascades, error);
+    Plan *plan = probe(repair, connections, changes_to_write(repair, spool), cascades, error);
     repair->preflight.constraints = plan ? plan_constraints(plan) : NULL;
     return plan;
 }
@@ -464,11 +470,13 @@ Plan *safety_check_plan(Repair *repair, ConnectionPair *connections, Spool *spoo
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_error_free);
 
     progress_begin("planning");
+    if (!connection_pair_open(connections, error) ||
+        !marks_rewrite_changes(repair, connections, spool, error))
+        return NULL;
+    spool = changes_to_write(repair, spool);
     g_autoptr(GPtrArray) changing = round_list_changing(repair->round, repair->results);
     g_autoptr(GPtrArray) cascades = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(Plan) plan = connection_pair_open(connections, error)
-                               ? probe(repair, connections, spool, cascades, error)
-                               : NULL;
+    g_autoptr(Plan) plan = probe(repair, connections, spool, cascades, error);
     guint planned = table_results_count_usable(changing);
     if (!plan || !check_tables(repair, connections, spool, plan, changing, error))
         return NULL;

@@ -9,7 +9,7 @@
 static gboolean may_replace_rows(const TableResult *result, const TableRound *round)
 {
     const DiffCounts *counts = &result->compare.counts;
-    return result->pair->keyless && round->pending[CHANGE_DELETE] > 0 &&
+    return result->pair->keyless && !result->pair->mark && round->pending[CHANGE_DELETE] > 0 &&
            (round->pending[CHANGE_INSERT] > 0 ||
             (counts->partial && !counts->is_left_out[CHANGE_INSERT]));
 }

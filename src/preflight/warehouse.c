@@ -138,7 +138,7 @@ static void check_required(TableResult *result, const TableRound *round)
         const Column *column = table->columns->pdata[i];
         int position = table_pair_position(pair, TARGET, column);
         GError *refusal = NULL;
-        if (!column_has_word(column, "required") ||
+        if (!column_has_word(column, "required") || (pair->mark && column == pair->mark->column) ||
             (position >= 0 && pair->columns[position].role != ROLE_KEPT))
             continue;
         error_set(&refusal, ERROR_REFUSED,
@@ -194,7 +194,8 @@ static gboolean try_change(DryRun *dry_run, Change **change, GError **error)
          !batch_render(dry_run->dialect, "batch", (const Change *const *)change, &(guint){1}, sql,
                        error)))
         return FALSE;
-    if (!dry_run->target || !(*change)->pair->scope[TARGET] || (*change)->kind == CHANGE_DELETE)
+    if (!dry_run->target || !(*change)->pair->scope[TARGET] ||
+        change_effect(*change) == CHANGE_DELETE)
         return TRUE;
     g_ptr_array_add(dry_run->written, g_steal_pointer(change));
     dry_run->bytes += size;

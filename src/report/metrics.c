@@ -39,6 +39,8 @@ static const struct {
                        "When a running process will have written this file again."},
 };
 
+static const char OPENING[] = "# HELP tablemend_"; /* how each file begins */
+
 struct Metrics {
     char *path;
     guint refresh_seconds;
@@ -190,4 +192,19 @@ gboolean metrics_write(Metrics *metrics, Status status, GError **error)
     return g_file_set_contents_full(metrics->path, text->str, (gssize)text->len,
                                     G_FILE_SET_CONTENTS_CONSISTENT, READABLE_BY_ALL, &failure) ||
            error_set(error, ERROR_FILE, "cannot write the metrics: %s", failure->message);
+}
+
+void metrics_note_trouble(const char *path)
+{
+    g_autoptr(Metrics) metrics = metrics_new(path, 0, NULL);
+    g_autoptr(GMappedFile) file = metrics ? g_mapped_file_new(path, FALSE, NULL) : NULL;
+    if (!file || g_mapped_file_get_length(file) == 0)
+        return;
+    const char *text = g_mapped_file_get_contents(file);
+    gsize length = g_mapped_file_get_length(file);
+    g_autofree char *trouble = g_strdup_printf("\n%s{%s} %d\n", DESCRIPTIONS[METRIC_STATUS].name,
+                                               metrics->check->str, STATUS_TROUBLE);
+    if (g_strstr_len(text, (gssize)MIN(length, strlen(OPENING)), OPENING) &&
+        !g_strstr_len(text, (gssize)length, trouble))
+        metrics_write(metrics, STATUS_TROUBLE, NULL);
 }

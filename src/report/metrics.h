@@ -36,3 +36,7 @@ void metrics_add_results(Metrics *metrics, const GPtrArray *results, const char 
  * command has, or would have now. Call this after a failure too, even with no table, so that the
  * verdicts of an earlier run do not remain. */
 gboolean metrics_write(Metrics *metrics, Status status, GError **error);
+
+/* For an error that ends the command, perhaps before it has checked its options. If the file holds
+ * tablemend's metrics, and they do not report trouble yet, replaces them with ones that do. */
+void metrics_note_trouble(const char *path);

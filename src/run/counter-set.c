@@ -41,7 +41,8 @@ static gboolean list_side(CounterSet *set, const GPtrArray *results, Connection 
 
 static gboolean may_read_ids(const TablePair *pair, Side side, const Column *column)
 {
-    return side == TARGET && !pair->scope[side] && !column_has(column, TRAIT_UNREADABLE) &&
+    return side == TARGET && !table_pair_whole_scope(pair) &&
+           !column_has(column, TRAIT_UNREADABLE) &&
            (column->family == FAMILY_INTEGER || column->family == FAMILY_DECIMAL);
 }
 

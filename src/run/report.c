@@ -6,6 +6,7 @@
 #include "model/invariants.h"
 #include "model/progress.h"
 #include "report/message.h"
+#include "report/metrics.h"
 #include "report/progress-line.h"
 #include "report/summary.h"
 #include "run/run.h"
@@ -101,4 +102,6 @@ void run_report_error(const Settings *settings, gboolean has_reported, const GEr
         settings->format->write_error(error, has_reported, text);
     report_flush(text, report_stream(settings), NULL);
     message_show_error(error);
+    if (settings->metrics_path)
+        metrics_note_trouble(settings->metrics_path);
 }

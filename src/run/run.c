@@ -3,6 +3,7 @@
 #include "run/run.h"
 
 #include "db/interrupt.h"
+#include "report/metrics.h"
 #include "run/files.h"
 #include "run/job.h"
 #include "run/password.h"
@@ -67,7 +68,7 @@ static Status finish(Job *job, gboolean is_complete, GError **error)
     return MAX(least, table_results_worst_status(job->tables.results));
 }
 
-static Status run_job(Session *session, Output *script, GError **error)
+static Status run_job(Session *session, Output *script, Metrics *metrics, GError **error)
 {
     g_auto(Job) job;
     if (!job_init(&job, session, error) || !prepare(&job, error) || !alter_schema(&job, error) ||
@@ -75,7 +76,10 @@ static Status run_job(Session *session, Output *script, GError **error)
         return STATUS_TROUBLE;
     gboolean is_compared = compare(&job, error);
     gboolean is_complete = repair(&job, is_compared, script, error);
-    return finish(&job, is_complete, error);
+    Status status = finish(&job, is_complete, error);
+    if (metrics)
+        metrics_add_results(metrics, job.tables.results, NULL, NULL);
+    return status;
 }
 
 /* The script is opened first, so that a wrong path is reported before a long comparison. */
@@ -85,18 +89,29 @@ static gboolean open_script(const Settings *settings, Output **script, GError **
            (*script = script_open(settings->script_path, error));
 }
 
+static Status connect_and_run(Session *session, Metrics *metrics, GError **error)
+{
+    const Settings *settings = session->settings;
+    g_autoptr(Output) script = NULL;
+    if (!open_script(settings, &script, error) ||
+        (settings->asks_passwords && !password_ask_all(session->endpoints, error)) ||
+        !session_connect(session, error))
+        return STATUS_TROUBLE;
+    return run_job(session, script, metrics, error);
+}
+
 Status run_command(const Settings *settings, gboolean *has_reported, GError **error)
 {
     g_auto(Session) session = {0};
-    g_autoptr(Output) script = NULL;
+    g_autoptr(Metrics) metrics = NULL;
     if (!settings_check(settings, error) || !session_init(&session, settings, error) ||
         !files_check_distinct(settings, session.endpoints, error) ||
-        !open_script(settings, &script, error) ||
-        (settings->asks_passwords && !password_ask_all(session.endpoints, error)) ||
-        !session_connect(&session, error))
+        (settings->metrics_path && !(metrics = metrics_new(settings->metrics_path, 0, error))))
         return STATUS_TROUBLE;
-    Status status = run_job(&session, script, error);
+    Status status = connect_and_run(&session, metrics, error);
     *has_reported = session.has_reported;
+    if (metrics && !metrics_write(metrics, status, *error ? NULL : error))
+        return STATUS_TROUBLE;
     return status;
 }
 

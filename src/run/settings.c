@@ -210,11 +210,34 @@ static gboolean check_sources(const Settings *settings, GError **error)
     return settings_check_for_shards(settings, error);
 }
 
+static gboolean has_soft_delete(const Settings *settings)
+{
+    for (guint i = 0; settings->sections && i < settings->sections->len; i++)
+        if (g_array_index(settings->sections, TableSection, i).pairing->soft_delete)
+            return TRUE;
+    return settings->pairing.soft_delete != NULL;
+}
+
+static gboolean check_soft_delete(const Settings *settings, GError **error)
+{
+    if (!has_soft_delete(settings))
+        return TRUE;
+    if (settings->is_two_way)
+        return refuse("--soft-delete", "--two-way",
+                      "compare the mark as an ordinary column, so that it reaches the other side",
+                      error);
+    if (settings->is_replica)
+        return refuse("--soft-delete", "--replica",
+                      "a server's own replication deletes rows; for any other, use --recheck",
+                      error);
+    return TRUE;
+}
+
 gboolean settings_check(const Settings *settings, GError **error)
 {
     return check_sources(settings, error) && check_schema(settings, error) &&
            check_baseline(settings, error) && check_two_way(settings, error) &&
            check_replica(settings, error) && check_recheck(settings, error) &&
            check_snapshots(settings, error) && check_safeguards(settings, error) &&
-           check_hashed_columns(settings, error);
+           check_hashed_columns(settings, error) && check_soft_delete(settings, error);
 }

@@ -98,7 +98,7 @@ char *backup_statement(const Repair *repair, const TablePair *pair)
         dialect_append_name(dialect, g_string_append(columns, i > 0 ? ", " : ""),
                             ((const Column *)table->columns->pdata[i])->name);
     g_autoptr(GString) where = g_string_new(NULL);
-    clause_add_filter(where, pair->scope[TARGET]);
+    clause_add_filter(where, table_pair_whole_scope(pair));
     g_autoptr(GString) key = g_string_new(NULL);
     append_key(dialect, table, key);
     g_autofree char *table_hex = encode_name(dialect, table);

@@ -97,7 +97,7 @@ static char *selection_finish(const Selection *selection, const char *gate)
         return NULL;
     GString *condition = g_string_new(gate);
     g_string_append_printf(clause_and(condition), terms->len > 0 ? "(%s)" : "%s", any->str);
-    clause_add_filter(condition, selection->pair->scope[TARGET]);
+    clause_add_filter(condition, table_pair_whole_scope(selection->pair));
     return g_string_free(condition, FALSE);
 }
 

@@ -10,6 +10,7 @@
 #include "model/needs.h"
 #include "model/round.h"
 #include "state/checkpoint.h"
+#include "state/spool.h"
 #include "util/error.h"
 
 typedef struct Repair Repair;
@@ -44,6 +45,7 @@ typedef struct {
 typedef struct {
     WriteFacts *write_facts;      /* the target's triggers, sequences and privileges */
     const GPtrArray *constraints; /* borrowed from the plan */
+    Spool *marked_changes;        /* the changes as --soft-delete writes them, or NULL */
     GPtrArray *warnings;          /* strings for a script's header */
     GHashTable *orphan_errors;    /* TablePair -> the GError for its rows that are left out */
     gboolean has_side_effects;    /* triggers or cascades may change rows outside the plan */

@@ -29,10 +29,11 @@ static void reverser_set_table(Reverser *reverser, const TablePair *pair)
     reverser_release(reverser);
     reverser->original = pair;
     reverser->pair = *pair;
+    reverser->pair.mark = NULL; /* the mark is guarded and restored like any other column */
     reverser->pair.columns = table_pair_compare_all(pair);
     reverser->scope = g_string_new(reverser->script->gate);
     if (!table_pair_has_enforced_key(pair)) /* else an update may have left the filter */
-        clause_add_filter(reverser->scope, pair->scope[TARGET]);
+        clause_add_filter(reverser->scope, table_pair_whole_scope(pair));
     reverser->pair.scope[TARGET] = reverser->scope->len > 0 ? reverser->scope->str : NULL;
 }
 
@@ -77,20 +78,22 @@ static gboolean write_guarded(Reverser *reverser, const Row *before, const Row *
 
 /*
  * A column that is not compared, and that the step did not write, is neither guarded nor restored:
- * the application may have changed it.
+ * the application may have changed it. The mark of --soft-delete is always guarded.
  */
 static gboolean write_update(Reverser *reverser, const Row *before, const Row *after,
-                             GError **error)
+                             guint64 copies, GError **error)
 {
+    const DeleteMark *mark = reverser->original->mark;
     g_autofree Value *guarded = g_memdup2(before->cells, before->count * sizeof(Value));
     g_autofree Value *written = g_memdup2(after->cells, after->count * sizeof(Value));
     for (guint i = 0; i < before->count; i++)
         if (!column_pair_is_compared(&reverser->original->columns[i]) &&
+            (!mark || reverser->original->columns[i].side[TARGET] != mark->column) &&
             (value_identical(&guarded[i], &written[i]) || written[i].type == VALUE_ABSENT))
             guarded[i] = written[i] = VALUE_OF_ABSENT;
     g_autoptr(Row) guard = row_new(guarded, before->count);
     g_autoptr(Row) row = row_new(written, after->count);
-    return write_guarded(reverser, guard, row, 1, 1, error);
+    return write_guarded(reverser, guard, row, copies, copies, error);
 }
 
 static gboolean write_insert(Reverser *reverser, const Row *row, guint64 copies, GError **error)
@@ -127,18 +130,21 @@ static gboolean write_insert(Reverser *reverser, const Row *row, guint64 copies,
 
 /* Steps */
 
-/* The row check has read every column under a lock, so its rows are preferred to the plan's. */
+/* The row check has read every column under a lock, so its rows are preferred to the plan's.
+ * It does not see the rows that --soft-delete has marked. */
 
 static const Row *row_replaced(const Step *step, const RowCheck *row_check)
 {
-    return row_check && step->before == step->change->row[TARGET]
+    return row_check && step->before == step->change->row[TARGET] &&
+                   row_check_old_row(row_check, step->change)
                ? row_check_old_row(row_check, step->change)
                : step->before;
 }
 
 static const Row *row_written(const Step *step, const RowCheck *row_check)
 {
-    return row_check && step->after == step->change->expected
+    return row_check && step->after == step->change->expected &&
+                   row_check_new_row(row_check, step->change)
                ? row_check_new_row(row_check, step->change)
                : step->after;
 }
@@ -150,7 +156,8 @@ static gboolean reverse_keyed(Reverser *reverser, const Step *step, const RowChe
         return write_guarded(reverser, row_written(step, row_check), NULL, 1, 1, error);
     const Row *replaced = row_replaced(step, row_check);
     if (step->kind == CHANGE_UPDATE)
-        return write_update(reverser, row_written(step, row_check), replaced, error);
+        return write_update(reverser, row_written(step, row_check), replaced, step->change->copies,
+                            error);
     return (step->change->pair->key_is_unique[TARGET] ||
             require_copies(reverser, replaced, 0, error)) &&
            write_insert(reverser, replaced, 1, error);
@@ -214,8 +221,9 @@ gboolean reverse_groups(ScriptWriter *script, const GPtrArray *groups, const Row
             const Step *step = &g_array_index(steps, Step, i);
             const TablePair *pair = step->change->pair;
             reverser_set_table(&reverser, pair);
-            if (pair->keyless ? !reverse_keyless(&reverser, step->change, row_check, error)
-                              : !reverse_keyed(&reverser, step, row_check, error))
+            if (pair->keyless && change_effect(step->change) == step->change->kind
+                    ? !reverse_keyless(&reverser, step->change, row_check, error)
+                    : !reverse_keyed(&reverser, step, row_check, error))
                 return FALSE;
         }
         if (is_unchecked && !switch_foreign_keys(script, TRUE, error))

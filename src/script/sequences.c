@@ -63,7 +63,7 @@ static void note_change(const Repair *repair, const Change *change, GArray *span
 static gboolean can_seek_highest(const TablePair *pair, const Column *column)
 {
     const GPtrArray *indexes = pair->side[TARGET]->indexes;
-    for (guint i = 0; !pair->scope[TARGET] && i < indexes->len; i++)
+    for (guint i = 0; !table_pair_whole_scope(pair) && i < indexes->len; i++)
         if (((const Index *)indexes->pdata[i])->columns->pdata[0] == column)
             return TRUE;
     return FALSE;

@@ -2,6 +2,18 @@
 
 #include "model/step.h"
 
+static gboolean may_update(const Change *change, guint position)
+{
+    const ColumnPair *column = &change->pair->columns[position];
+    if (!column_pair_is_compared(column))
+        return column_has(column->side[TARGET], TRAIT_GENERATED) ||
+               (change_effect(change) != CHANGE_UPDATE &&
+                column->side[TARGET] == change->pair->mark->column);
+    const Value *source = change->row[SOURCE] ? &change->row[SOURCE]->cells[position] : NULL;
+    return source && source->type != VALUE_ABSENT &&
+           !column_pair_equal(column, source, &change->row[TARGET]->cells[position]);
+}
+
 /* Adds to `columns` the target's Columns that the table's spooled updates may change. */
 static gboolean find_updated_columns(const TablePair *pair, Spool *spool, GHashTable *columns,
                                      GError **error)
@@ -15,11 +27,7 @@ static gboolean find_updated_columns(const TablePair *pair, Spool *spool, GHashT
             return TRUE;
         for (guint i = 0; i < pair->column_count; i++) {
             const ColumnPair *column = &pair->columns[i];
-            const Value *source = &change->row[SOURCE]->cells[i];
-            if (column_pair_is_compared(column)
-                    ? source->type != VALUE_ABSENT &&
-                          !column_pair_equal(column, source, &change->row[TARGET]->cells[i])
-                    : column_has(column->side[TARGET], TRAIT_GENERATED))
+            if (may_update(change, i))
                 g_hash_table_add(columns, (gpointer)column->side[TARGET]);
         }
     }
@@ -110,7 +118,7 @@ gboolean triggers_could_be_skipped(const Repair *repair, const TablePair *pair, 
 /* Whether a count of rows can show that the step has been made, by whoever. */
 static gboolean has_countable_result(const Change *change)
 {
-    return change->spelled_otherwise == 0 &&
+    return change->spelled_otherwise == 0 && change_effect(change) == change->kind &&
            (change->kind != CHANGE_DELETE || change->copies == change->held[TARGET]);
 }
 

@@ -16,6 +16,8 @@ static void add_condition(GString *conditions, const Dialect *dialect, const Tab
     clause_add_guard(where, dialect, pair, row, copies == 0);
     if (!table_pair_has_enforced_key(pair)) /* else an update may have left the filter */
         clause_add_filter(where, pair->scope[TARGET]);
+    else if (pair->mark)
+        clause_add_filter(where, pair->mark->unmarked);
     g_autofree char *count = dialect_expand(dialect, "count", ABOUT_TABLE(pair->side[TARGET]),
                                             "where", where->str, NULL);
     g_string_append_printf(conditions, "%s(%s) = %" G_GUINT64_FORMAT,

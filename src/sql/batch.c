@@ -240,7 +240,8 @@ static void render_changes(Batch *batch, const char *template, GString *sql)
     for (guint i = 0; i < batch->cells->len; i++)
         add_to_clauses(batch, i, &clauses);
     add_key_bounds(batch, clauses.match);
-    clause_add_filter(clauses.match, batch->pair->scope[TARGET]);
+    Step first = step_of_change(batch->changes[0]);
+    clause_add_filter(clauses.match, step_scope(&first));
 
     g_autofree char *rows = list_rows(batch);
     Subject subject = {batch->pair->side[TARGET], column_at(batch, 0)};
@@ -292,8 +293,10 @@ static guint count_joinable(const Dialect *dialect, const Change *const *changes
     gboolean mixes = dialect_get(dialect, "batch-mixes") != NULL;
     gsize limit = statement_size_limit(dialect);
     guint count = 1;
+    Step first = step_of_change(changes[0]);
     for (gsize bytes = 0; count < most && bytes < limit; count++) {
-        if (changes[count]->pair != changes[0]->pair ||
+        Step next = step_of_change(changes[count]);
+        if (changes[count]->pair != changes[0]->pair || step_scope(&next) != step_scope(&first) ||
             (!mixes && changes[count]->kind != changes[0]->kind))
             break;
         bytes += own_row(changes[count])->size / 2;

@@ -81,7 +81,7 @@ gboolean joined_write(const Dialect *dialect, const GPtrArray *groups, guint fir
     }
     g_autoptr(GString) where = g_string_new(NULL);
     clause_add_keys(where, dialect, pair, TARGET, keys, count);
-    clause_add_filter(where, pair->scope[TARGET]);
+    clause_add_filter(where, step_scope(head));
     g_autofree char *assignments =
         head->kind == CHANGE_UPDATE ? assignments_of(dialect, steps, count) : NULL;
 

@@ -81,11 +81,11 @@ static gboolean flush_inserts(StatementWriter *writer, GError **error)
 }
 
 static GString *guard_of(const StatementWriter *writer, const TablePair *pair, const Row *row,
-                         gboolean key_only)
+                         gboolean key_only, const char *scope)
 {
     GString *guard = g_string_new(NULL);
     clause_add_guard(guard, writer->dialect, pair, row, key_only);
-    clause_add_filter(guard, pair->scope[TARGET]);
+    clause_add_filter(guard, scope);
     return guard;
 }
 
@@ -110,8 +110,9 @@ static gboolean add_count(StatementWriter *writer, const Step *step, GError **er
     if (held > 0 && !flush_inserts(writer, error))
         return FALSE;
 
-    g_autoptr(GString) guard = guard_of(
-        writer, pair, held > 0 && change->row[TARGET] ? change->row[TARGET] : step->after, TRUE);
+    g_autoptr(GString) guard =
+        guard_of(writer, pair, held > 0 && change->row[TARGET] ? change->row[TARGET] : step->after,
+                 TRUE, pair->scope[TARGET]);
     g_autoptr(GString) sql = g_string_new(NULL);
     dialect_append(writer->dialect, sql, "count", ABOUT_TABLE(pair->side[TARGET]), "where",
                    guard->str, NULL);
@@ -141,10 +142,10 @@ static void append_update(const StatementWriter *writer, const Step *step, const
 static GString *guard_of_step(const StatementWriter *writer, const Step *step)
 {
     if (step->kind != CHANGE_DELETE || step->change->kind == CHANGE_DELETE)
-        return guard_of(writer, step->change->pair, step->before, FALSE);
+        return guard_of(writer, step->change->pair, step->before, FALSE, step_scope(step));
     TablePair pair = *step->change->pair;
     g_autofree ColumnPair *columns = pair.columns = table_pair_compare_all(&pair);
-    return guard_of(writer, &pair, step->before, FALSE);
+    return guard_of(writer, &pair, step->before, FALSE, step_scope(step));
 }
 
 /* Counts the rows that the guard matches, for a script that cannot learn how many it has changed.

@@ -12,7 +12,8 @@ dist_man_MANS = man/tablemend.1 man/tablemend-job.5 man/tablemend-output.5 \
 
 # Not in bin/, where one would hide the program that it stands in for.
 pkgdata_SCRIPTS = contrib/import-job contrib/pt-table-sync
-doc_DATA = contrib/systemd/tablemend-check@.service contrib/systemd/tablemend-check@.timer
+doc_DATA = contrib/systemd/tablemend-check@.service contrib/systemd/tablemend-check@.timer \
+	contrib/systemd/tablemend-watch@.service contrib/prometheus/tablemend.rules.yml
 
 completion = $(datadir)/bash-completion/completions/tablemend
 install-data-local:

@@ -49,7 +49,7 @@ class Replicator:
         with contextlib.ExitStack() as stack:
             self._source, self._target = (stack.enter_context(contextlib.closing(_connect(side)))
                                           for side in self._pair.sides)
-            self._deliveries = stack.enter_context(_repeating(self._deliver, 0.005))
+            self._deliveries = stack.enter_context(repeating(self._deliver, 0.005))
             self._cleanups = stack.pop_all()
         return self
 
@@ -84,7 +84,7 @@ class Replicator:
 
     def writing(self, keys=None, count=3, pause=0.005):
         """During the block, keep changing `keys`, or else `count` random keys at a time."""
-        return _repeating(lambda: self.write(*keys) if keys else self.write_random(count), pause)
+        return repeating(lambda: self.write(*keys) if keys else self.write_random(count), pause)
 
     @contextlib.contextmanager
     def paused(self):
@@ -135,7 +135,7 @@ class Replicator:
 
 
 @contextlib.contextmanager
-def _repeating(action, pause):
+def repeating(action, pause):
     """Call `action` again and again on a thread during the block. Any error fails the block."""
     stopping = threading.Event()
 

@@ -6,6 +6,7 @@
 #include "db/driver.h"
 
 #include "db/csv-endpoint.h"
+#include "db/drivers/csv-digest.h"
 #include "db/drivers/sqlite-functions.h"
 #include "state/scratch.h"
 #include "types/comparison.h"
@@ -53,7 +54,8 @@ static gboolean add_functions(sqlite3 *database)
                                      collate) != SQLITE_OK)
             return FALSE;
     sqlite3_db_config(database, SQLITE_DBCONFIG_DQS_DML, FALSE, NULL);
-    return sqlite_functions_register(database) == SQLITE_OK;
+    return sqlite_functions_register(database) == SQLITE_OK &&
+           csv_digest_register(database) == SQLITE_OK;
 }
 
 static gboolean list_tables(sqlite3 *database, GHashTable *files, GError **error)

@@ -78,8 +78,9 @@ ORDER BY f.name, c.pk
 --: frame-plain.timestamp = 'text', 0, ${column}
 --: frame-plain.uuid = 'text', 0, ${column}
 
--- A function of SQLite takes at most 127 arguments.
+-- Concatenated digests. A function of SQLite takes at most 127 arguments.
 --: concatenated-columns = 60
+--: range-cost = 10
 --: field-plain = 0, ${column}
 --: field-sized = 1, ${column}
 --: fields = ${list}

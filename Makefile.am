@@ -46,6 +46,7 @@ include src/preflight/sources.am
 include src/apply/sources.am
 include src/replica/sources.am
 include src/twoway/sources.am
+include src/fleet/sources.am
 include src/report/sources.am
 include src/report/html/sources.am
 include src/run/sources.am

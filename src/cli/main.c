@@ -4,6 +4,7 @@
 #include "cli/process-title.h"
 #include "cli/signals.h"
 #include "config.h"
+#include "fleet/fleet.h"
 #include "report/message.h"
 #include "report/progress-line.h"
 #include "run/run.h"
@@ -16,7 +17,9 @@
 #include <malloc.h>
 #endif
 
-static Arguments arguments; /* static, for exit_for_bad_template() */
+/* These are static, for exit_for_bad_template(). */
+static Arguments arguments;
+static RunSummary summary;
 
 static Status print(const char *text, GError **error)
 {
@@ -30,11 +33,11 @@ static void exit_for_bad_template(const GError *error)
 {
     static GMutex first; /* only one thread prints the error */
     g_mutex_lock(&first);
-    run_report_error(&arguments.settings, FALSE, error);
+    run_report_end(&arguments.settings, &summary, STATUS_TROUBLE, error);
     _exit(STATUS_TROUBLE);
 }
 
-static Status dispatch(int count, char **words, gboolean *has_reported, GError **error)
+static Status dispatch(int count, char **words, GError **error)
 {
     if (!parse_command_line(count, words, &arguments, error))
         return STATUS_TROUBLE;
@@ -54,7 +57,8 @@ static Status dispatch(int count, char **words, gboolean *has_reported, GError *
     signals_watch();
     if (arguments.settings.verbosity >= 0)
         progress_line_start();
-    Status status = run_command(&arguments.settings, has_reported, error);
+    Status status = (fleet_is_wanted(&arguments.settings) ? fleet_run : run_command)(
+        &arguments.settings, &summary, error);
     progress_line_stop();
     return status;
 }
@@ -70,11 +74,12 @@ int main(int count, char **words)
     g_auto(GStrv) originals = process_title_conceal(words);
     signals_ignore_failed_writes();
     g_autoptr(GError) error = NULL;
-    gboolean has_reported = FALSE;
+    run_summary_init(&summary);
     arguments_init(&arguments);
-    Status status = dispatch(count, originals, &has_reported, &error);
-    if (error && !error_is(error, ERROR_BROKEN_PIPE))
-        run_report_error(&arguments.settings, has_reported, error);
+    Status status = dispatch(count, originals, &error);
+    if (error || !(arguments.wants_help || arguments.wants_version))
+        status = run_report_end(&arguments.settings, &summary, status, error);
+    run_summary_release(&summary);
     arguments_release(&arguments);
     return (int)status;
 }

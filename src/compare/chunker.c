@@ -1,6 +1,5 @@
 #include "compare/chunker.h"
 
-#include "compare/extent.h"
 #include "compare/query-plan.h"
 #include "db/shards.h"
 #include "model/progress.h"
@@ -62,7 +61,27 @@ void chunk_free(gpointer data)
         g_free(chunk->condition[side]);
         row_free(chunk->end[side]);
     }
+    g_clear_pointer(&chunk->answers, source_answers_unref);
     g_free(chunk);
+}
+
+static gpointer copy_bound(gconstpointer bound, G_GNUC_UNUSED gpointer data)
+{
+    return row_copy(bound);
+}
+
+Chunk *chunk_copy(const Chunk *chunk)
+{
+    Chunk *copy = g_memdup2(chunk, sizeof *chunk);
+    FOR_EACH_SIDE (side) {
+        copy->condition[side] = g_strdup(chunk->condition[side]);
+        copy->end[side] = row_copy(chunk->end[side]);
+        if (chunk->range_bounds[side])
+            copy->range_bounds[side] =
+                g_ptr_array_copy(chunk->range_bounds[side], copy_bound, NULL);
+    }
+    copy->answers = chunk->answers ? source_answers_ref(chunk->answers) : NULL;
+    return copy;
 }
 
 gboolean chunk_is_sparse(const Chunk *chunk)
@@ -430,9 +449,11 @@ static gboolean measure_side(Connection *connection, Side side, gpointer data, G
     return extent_read(&chunker->extent, key, connection, error);
 }
 
-static gboolean measure(Chunker *chunker, ConnectionPair *connections, GError **error)
+gboolean chunker_measure(Chunker *chunker, ConnectionPair *connections, GError **error)
 {
     Side side = leading_side(chunker);
+    if (!chunker->has_integer_key || chunker->is_measured)
+        return TRUE;
     chunker->is_measured = TRUE;
     if (is_shared(chunker) ? !connection_pair_both(connections, measure_side, chunker, error)
                            : !measure_side(&connections->side[side], side, chunker, error))
@@ -528,7 +549,7 @@ gboolean chunker_next_sampled(Chunker *chunker, ConnectionPair *connections, gui
     *next = NULL;
     if (chunker->ended)
         return TRUE;
-    if (chunker->has_integer_key && !chunker->is_measured && !measure(chunker, connections, error))
+    if (!chunker_measure(chunker, connections, error))
         return FALSE;
 
     g_autoptr(Chunk) chunk = g_new0(Chunk, 1);
@@ -605,4 +626,43 @@ void chunker_report(Chunker *chunker, const Chunk *chunk, guint64 rows, gint64 m
     guint64 in_time = rows * (is_shared(chunker) ? CHUNK_MICROSECONDS : OWN_CHUNK_MICROSECONDS) /
                       (guint64)MAX(microseconds, 100);
     chunker->rows = CLAMP(in_time, FEWEST_ROWS, MAX(rows * GROWTH, chunker->rows));
+}
+
+/* Sharing chunks */
+
+Extent *chunker_extent(Chunker *chunker)
+{
+    return &chunker->extent;
+}
+
+char *chunker_describe(const Chunker *chunker, const ConnectionPair *connections)
+{
+    GString *text = g_string_new(chunker->has_integer_key ? "integer" : "other");
+    FOR_EACH_SIDE (side) {
+        const Row *position = chunker->position[side];
+        g_string_append_printf(text, "\n%s ",
+                               dialect_name(connection_dialect(&connections->side[side])));
+        if (position)
+            text_append_hex(text, position->packed, position->size);
+        for (guint i = 0; i < chunker->column_count; i++) {
+            const Column *column = chunker->columns[side][i];
+            g_string_append_printf(text, "\n%s\t%s\t%s\t%s", column->name, column->type,
+                                   column->order, column->collation ? column->collation : "");
+        }
+    }
+    return g_string_free(text, FALSE);
+}
+
+Chunk *chunker_follow(Chunker *chunker, const Chunk *model)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&chunker->lock);
+    Chunk *chunk = chunk_copy(model);
+    chunk->number = chunker->chunk_count++;
+    chunker->ended = chunk->is_last;
+    FOR_EACH_SIDE (side) {
+        chunk->columns[side] = chunk->range_bounds[side] ? chunker->columns[side] : NULL;
+        row_free(chunker->position[side]);
+        chunker->position[side] = row_copy(chunk->end[side]);
+    }
+    return chunk;
 }

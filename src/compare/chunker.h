@@ -4,6 +4,8 @@
  * the chunks cover every row whatever the bounds are. Any thread may take the next chunk. */
 #pragma once
 
+#include "compare/extent.h"
+#include "compare/source-answers.h"
 #include "db/connection-pair.h"
 #include "model/pair.h"
 
@@ -28,8 +30,11 @@ typedef struct {
     gint64 first;             /* the least key that was in use when the table was measured, */
     guint64 span;             /* ... and the number of keys from there to the greatest */
     gboolean is_empty[SIDES]; /* all the side's keys were then outside the bounds */
+
+    SourceAnswers *answers; /* set only if the comparisons of several targets take this chunk */
 } Chunk;
 
+Chunk *chunk_copy(const Chunk *chunk);
 void chunk_free(gpointer data);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Chunk, chunk_free)
 
@@ -87,3 +92,15 @@ Chunk *chunker_repeat(Chunker *chunker, const ConnectionPair *connections, Side 
 
 /* Reports a chunk's rows and the server's time for them, from which later chunks are sized. */
 void chunker_report(Chunker *chunker, const Chunk *chunk, guint64 rows, gint64 microseconds);
+
+/* For compare/shared-scan.c, which gives the same chunks to several shared chunkers. */
+
+/* Reads the extent of an integer key now, and not for the first chunk. */
+gboolean chunker_measure(Chunker *chunker, ConnectionPair *connections, GError **error);
+Extent *chunker_extent(Chunker *chunker);
+
+/* Returns a text that is the same for two chunkers only if each can take the other's chunks. */
+char *chunker_describe(const Chunker *chunker, const ConnectionPair *connections);
+
+/* Takes a copy of another chunker's next chunk as its own next chunk. */
+Chunk *chunker_follow(Chunker *chunker, const Chunk *model);

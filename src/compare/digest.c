@@ -187,7 +187,7 @@ static void level_release(Level *level)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Level, level_release)
 
-static gboolean read_side(Connection *connection, Side side, gpointer data, GError **error)
+static gboolean read_sums(Connection *connection, Side side, gpointer data, GError **error)
 {
     Level *level = data;
     Sums *sums = &level->sums[side];
@@ -205,6 +205,77 @@ static gboolean read_side(Connection *connection, Side side, gpointer data, GErr
     sums_combine(sums);
     return TRUE;
 }
+
+/* Sharing the source's digests between targets */
+
+/* Returns all that the first level's digests depend on, so that they are reused only for the same
+ * rows, hash, salt and segments. */
+static GString *describe_level(const Level *level)
+{
+    const Region *region = level->region;
+    const RowHashSql *row_hash = region->row_hash;
+    const Partitioning *partitioning = level->partitioning;
+    const char *const texts[] = {
+        row_hash->hash[SOURCE],
+        row_hash->key_hash[SOURCE],
+        row_hash->concatenated[SOURCE],
+        row_hash->poison[SOURCE],
+        row_hash->salt,
+        row_hash->page_seed,
+        partitioning->by_range ? region->pair->columns[0].side[SOURCE]->name : NULL,
+        region->chunk ? region->chunk->condition[SOURCE] : NULL,
+    };
+    GString *key = source_answers_describe(region->pair);
+    for (guint i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_string_append_printf(key, "%s\n", texts[i] ? texts[i] : "");
+    g_string_append_printf(key, "%d %d %d %d %" PRId64, row_hash->key_hash_is_row_hash,
+                           partitioning->by_range, partitioning->is_sampled,
+                           (int)partitioning->method, partitioning->size);
+    return key;
+}
+
+typedef struct {
+    gint64 microseconds;
+    Digest digests[];
+} SharedLevel;
+
+static GBytes *read_for_all(gpointer data, GError **error)
+{
+    Level *level = data;
+    const GArray *digests = level->sums[SOURCE].digests;
+    if (!read_sums(&level->connections->side[SOURCE], SOURCE, level, error))
+        return NULL;
+    GByteArray *bytes = g_byte_array_new();
+    SharedLevel head = {level->region->microseconds[SOURCE]};
+    g_byte_array_append(bytes, (const guint8 *)&head, sizeof head);
+    g_byte_array_append(bytes, (const guint8 *)digests->data, digests->len * (guint)sizeof(Digest));
+    return g_byte_array_free_to_bytes(bytes);
+}
+
+/* Sums that continue those of a checkpoint are partly old, and are not shared. */
+static gboolean read_side(Connection *connection, Side side, gpointer data, GError **error)
+{
+    Level *level = data;
+    Region *region = level->region;
+    Sums *sums = &level->sums[side];
+    if (side != SOURCE || !region->answers || level->segment_set->segments ||
+        sums->resume_point.bounds->len > 0)
+        return read_sums(connection, side, level, error);
+
+    g_autoptr(GString) key = describe_level(level);
+    g_autoptr(GBytes) answer =
+        source_answers_get(region->answers, region->pair, key->str, read_for_all, level, error);
+    if (!answer)
+        return FALSE;
+    gsize size = 0;
+    const SharedLevel *shared = g_bytes_get_data(answer, &size);
+    region->microseconds[SOURCE] = shared->microseconds;
+    sums->combined = (guint)((size - sizeof *shared) / sizeof(Digest));
+    g_array_append_vals(g_array_set_size(sums->digests, 0), shared->digests, sums->combined);
+    return TRUE;
+}
+
+/* Finding the unequal segments */
 
 static void find_unequal(const Sums sums[SIDES], Digests *result)
 {

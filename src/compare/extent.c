@@ -39,6 +39,20 @@ gboolean extent_read(Extent *extent, Subject key, Connection *connection, GError
     return TRUE;
 }
 
+void extent_widen(Extent *extent, const Extent *other)
+{
+    FOR_EACH_SIDE (side) {
+        if (!other->has_keys[side])
+            continue;
+        if (!extent->has_keys[side] || other->least[side] < extent->least[side])
+            extent->least[side] = other->least[side];
+        if (!extent->has_keys[side] || other->greatest[side] > extent->greatest[side])
+            extent->greatest[side] = other->greatest[side];
+        extent->has_keys[side] = TRUE;
+        extent->too_large[side] |= other->too_large[side];
+    }
+}
+
 gboolean extent_narrow(const Extent *extent, gint64 *first, gint64 *last)
 {
     gint64 least = G_MAXINT64;

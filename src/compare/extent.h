@@ -22,6 +22,9 @@ static inline gboolean extent_fits_64_bits(const Extent *extent)
     return !extent->too_large[SOURCE] && !extent->too_large[TARGET];
 }
 
+/* Makes the extent cover another one too. */
+void extent_widen(Extent *extent, const Extent *other);
+
 /* Narrows a range of keys to the extent of both sides together. Returns FALSE if nothing is
  * left. */
 gboolean extent_narrow(const Extent *extent, gint64 *first, gint64 *last);

@@ -26,6 +26,7 @@ typedef struct {
     const Table *table;
     GString *filters;
     IndexEvidence evidence;
+    SourceAnswers *answers; /* may be NULL */
 } SideCheck;
 
 static guint64 number_in(const Row *row, guint cell)
@@ -194,6 +195,32 @@ static gboolean sample_order(const SideCheck *side_check, const Index *index, In
     return TRUE;
 }
 
+typedef struct {
+    Connection *connection;
+    const char *sql;
+} CheckQuery;
+
+/* The answer is the number of the row's cells in one byte, and then the packed row. */
+static GBytes *read_check(gpointer data, GError **error)
+{
+    const CheckQuery *query = data;
+    g_autoptr(Row) row = query_untimed(query->connection, query->sql, error);
+    if (!row)
+        return NULL;
+    GString *bytes = g_string_append_c(g_string_new(NULL), (char)row->count);
+    return g_string_free_to_bytes(g_string_append_len(bytes, row->packed, (gssize)row->size));
+}
+
+static Row *query_check(const SideCheck *side_check, const char *sql, GError **error)
+{
+    g_autoptr(GBytes) answer =
+        source_answers_get(side_check->answers, side_check->evidence.pair, sql, read_check,
+                           &(CheckQuery){side_check->connection, sql}, error);
+    gsize size = 0;
+    const char *bytes = answer ? g_bytes_get_data(answer, &size) : NULL;
+    return bytes ? row_unpack(bytes + 1, size - 1, (guchar)bytes[0]) : NULL;
+}
+
 /* Compares the index with its table, if the server can be made to read it, and then sets `*rows` to
  * the table's count. */
 static gboolean run_check(const SideCheck *side_check, const Index *index, IndexCheck check,
@@ -206,7 +233,7 @@ static gboolean run_check(const SideCheck *side_check, const Index *index, Index
         return TRUE;
 
     g_autofree char *sql = write_check(side_check, index, names, check);
-    g_autoptr(Row) result = query_untimed(side_check->connection, sql, error);
+    g_autoptr(Row) result = query_check(side_check, sql, error);
     if (!result)
         return error_prefix(error, "cannot check the %s's index \"%s\"",
                             server_name(side_check->connection->server), names->cells[0].data);
@@ -310,8 +337,12 @@ static gboolean check_shard(const ShardCall *call, gpointer data, GError **error
     const Dialect *dialect = connection_dialect(call->connection);
     g_autoptr(GString) filters = g_string_new(NULL);
     clause_add_filters(filters, &pair, SOURCE);
-    SideCheck side_check = {call->connection, dialect, call->table, filters,
-                            gather_evidence(&audit, dialect, SOURCE)};
+    SideCheck side_check = {call->connection,
+                            dialect,
+                            call->table,
+                            filters,
+                            gather_evidence(&audit, dialect, SOURCE),
+                            NULL};
     side_check.evidence.is_miscounted = audit.is_miscounted[SOURCE];
     return call->table->indexes->len == 0 || check_table(&side_check, &(guint64){0}, error);
 }
@@ -333,12 +364,17 @@ static gboolean check_side(Connection *connection, Side side, gpointer data, GEr
 
     g_autoptr(GString) filters = g_string_new(NULL);
     clause_add_filters(filters, audit->pair, side);
-    SideCheck side_check = {connection, dialect, table, filters,
-                            gather_evidence(audit, dialect, side)};
+    SideCheck side_check = {connection,
+                            dialect,
+                            table,
+                            filters,
+                            gather_evidence(audit, dialect, side),
+                            side == SOURCE ? audit->answers : NULL};
     gboolean needs_count = audit->found && !audit->found->partial && !audit->is_in_storage_order &&
                            !audit->avoids_full_reads;
     if (needs_count && scan_relied_on_index(&side_check)) {
-        if (!index_count_rows(connection, audit->pair, &audit->counted[side], error))
+        if (!source_answers_count(audit->answers, "count-stored", index_count_rows, connection,
+                                  audit->pair, &audit->counted[side], error))
             return FALSE;
         audit->is_miscounted[side] = audit->counted[side] != audit->found->rows[side];
     }
@@ -366,7 +402,7 @@ gboolean index_check_one(Connection *connection, const Table *table, const Index
     if (!dialect_get(dialect, "index-check") || table->is_new)
         return TRUE;
     gboolean is_clustered = is_template_set(dialect, "clustered", table);
-    SideCheck side_check = {connection, dialect, table, NULL, {.is_clustered = is_clustered}};
+    SideCheck side_check = {connection, dialect, table, NULL, {.is_clustered = is_clustered}, NULL};
 
     /* Elsewhere an updated row needs a new entry, so a count shows a stale entry too. */
     IndexCheck check = is_clustered || is_template_set(dialect, "values-from-any-index", table)

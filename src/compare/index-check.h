@@ -6,12 +6,14 @@
  * by a single statement that reads both the index and the table at the same moment. */
 #pragma once
 
+#include "compare/source-answers.h"
 #include "db/connection-pair.h"
 #include "model/diff-counts.h"
 
 typedef struct {
     const TablePair *pair;
     const DiffCounts *found; /* by the comparison; NULL if it has not counted the rows */
+    SourceAnswers *answers;  /* for sharing the source's checks between targets; may be NULL */
     gboolean is_one_region;  /* each side was chunked separately, by rowid if it has those */
     gboolean is_inconsistent[SIDES]; /* the side's answers have contradicted each other */
     gboolean only_inconsistent;      /* skip the other sides */

@@ -6,6 +6,8 @@
 #include "state/checkpoint.h"
 #include "util/amount.h"
 
+typedef struct ScanMember ScanMember;
+
 typedef struct {
     BisectOptions bisection;
     gboolean sha256_only;
@@ -19,6 +21,7 @@ typedef struct {
     gboolean is_preliminary;       /* lookups will later confirm the changes, as on a replica */
     gint64 recheck_delay;          /* --recheck, in microseconds; 0 for none */
     Checkpoint *checkpoint;        /* to resume from and to save in; may be NULL */
+    ScanMember *shared;            /* if other targets are compared in the same scan; or NULL */
 } CompareOptions;
 
 /* Whether a row is deleted from the other side if `side` is found to lack it. */

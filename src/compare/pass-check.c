@@ -3,6 +3,7 @@
 #include "compare/data-version.h"
 #include "compare/index-check.h"
 #include "compare/recent-rows.h"
+#include "compare/shared-scan.h"
 #include "model/invariants.h"
 #include "util/error.h"
 
@@ -112,6 +113,7 @@ static gboolean check_result(TableComparison *comparison, ConnectionPair *connec
     ScanKind scan = comparison->whole_scan;
     IndexAudit audit = {.pair = comparison->pair,
                         .found = counts,
+                        .answers = scan_member_answers(comparison->options->shared),
                         .is_one_region = scan != SCAN_BY_CHUNKS && scan != SCAN_FILTER_INDEX,
                         .is_in_storage_order = scan == SCAN_STORAGE_ORDER,
                         .avoids_full_reads = avoids_full_reads(comparison)};
@@ -254,7 +256,9 @@ static gboolean run_and_check(TableComparison *comparison, ConnectionPair *conne
                               const DataVersion versions[SIDES], GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    if (pass_run(comparison, connections, &failure))
+    gboolean has_passed = pass_run(comparison, connections, &failure);
+    scan_member_leave(comparison->options->shared);
+    if (has_passed)
         return check_result(comparison, connections, error) &&
                follow_moved_keys(comparison, connections, versions, error);
     explain_failure(comparison, connections, &failure);

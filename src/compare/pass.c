@@ -5,6 +5,7 @@
 #include "compare/hash-sample.h"
 #include "compare/page-scan.h"
 #include "compare/ranges.h"
+#include "compare/shared-scan.h"
 #include "compare/storage-scan.h"
 #include "compare/warehouse-scan.h"
 #include "db/reconnect.h"
@@ -24,16 +25,25 @@ enum {
 
 typedef struct {
     const TablePair *pair;
+    SourceAnswers *answers;
     guint64 rows[SIDES];
 } Count;
+
+static gboolean count_rows(Connection *connection, const TablePair *pair, guint64 *rows,
+                           GError **error)
+{
+    Side side = connection->server->side;
+    g_autoptr(GString) where = g_string_new(NULL);
+    clause_add_filters(where, pair, side);
+    return shards_query_count(connection, rows, error, "count", ABOUT_TABLE(pair->side[side]),
+                              "where", where->str, NULL);
+}
 
 static gboolean count_side(Connection *connection, Side side, gpointer data, GError **error)
 {
     Count *count = data;
-    g_autoptr(GString) where = g_string_new(NULL);
-    clause_add_filters(where, count->pair, side);
-    return shards_query_count(connection, &count->rows[side], error, "count",
-                              ABOUT_TABLE(count->pair->side[side]), "where", where->str, NULL);
+    return source_answers_count(count->answers, "count", count_rows, connection, count->pair,
+                                &count->rows[side], error);
 }
 
 gboolean pass_count_sides(const TablePair *pair, ConnectionPair *connections, guint64 rows[SIDES],
@@ -57,12 +67,18 @@ gboolean pass_count_rows(const TablePair *pair, ConnectionPair *connections, gui
 
 /* Estimates the rows of the larger side. Statistics can be missing or far too low, so a table that
  * they call small is counted. */
-static gboolean estimate_rows(const TablePair *pair, ConnectionPair *connections, guint64 *rows,
-                              GError **error)
+static gboolean estimate_rows(const TableComparison *comparison, ConnectionPair *connections,
+                              guint64 *rows, GError **error)
 {
+    const TablePair *pair = comparison->pair;
     gint64 estimate = MAX(pair->side[SOURCE]->rows_estimate, pair->side[TARGET]->rows_estimate);
+    Count count = {.pair = pair, .answers = scan_member_answers(comparison->options->shared)};
     *rows = (guint64)MAX(estimate, 0);
-    return estimate >= SHARED_CHUNK_ROWS || pass_count_rows(pair, connections, rows, error);
+    if (estimate >= SHARED_CHUNK_ROWS)
+        return TRUE;
+    gboolean counted = connection_pair_both(connections, count_side, &count, error);
+    *rows = MAX(count.rows[SOURCE], count.rows[TARGET]);
+    return counted;
 }
 
 /* Choosing a scan */
@@ -100,6 +116,8 @@ static gboolean allow_scans(TableComparison *comparison, const ConnectionPair *c
     Capabilities capabilities =
         scan_capabilities(comparison->pair, connections, &comparison->row_hash, chunker);
     comparison->scans = scans_allowed(comparison->pair, &capabilities, find_needs(comparison));
+    if (comparison->options->shared && !comparison->scans.ruled_out[SCAN_STORAGE_ORDER])
+        comparison->scans.ruled_out[SCAN_STORAGE_ORDER] = "several targets cannot share it";
     return !forced || !*forced || scans_force(&comparison->scans, forced, error);
 }
 
@@ -151,7 +169,7 @@ static gboolean measure_table(TableComparison *comparison, ConnectionPair *conne
         return TRUE;
     }
     return !scans_need_table_size(scans, stats) ||
-           estimate_rows(comparison->pair, connections, rows, error);
+           estimate_rows(comparison, connections, rows, error);
 }
 
 /* A large table that is scanned whole gets a sample first, because its digests would show only at
@@ -218,12 +236,17 @@ static gboolean run_scan(const TableComparison *comparison, Bisection *bisection
     case SCAN_FETCH:
         return bisect_fetch_all(bisection, error);
     default:
+        bisection->region->answers = bisection->region->chunk
+                                         ? bisection->region->chunk->answers
+                                         : scan_member_answers(comparison->options->shared);
         return bisect_run(bisection, scan.partitioning, error);
     }
 }
 
+/* `agreed` is set if the comparisons of several targets must choose the same scan for the chunk. */
 static gboolean try_region(TableComparison *comparison, ConnectionPair *connections,
-                           const Chunk *chunk, guint64 expected_rows, GError **error)
+                           const Chunk *chunk, guint64 expected_rows, const ScanStats *agreed,
+                           GError **error)
 {
     g_auto(Region) region;
     region_init(&region, comparison->pair, &comparison->row_hash, chunk);
@@ -233,6 +256,8 @@ static gboolean try_region(TableComparison *comparison, ConnectionPair *connecti
         !take_sample(comparison, connections, &region, error))
         return FALSE;
     ScanStats stats = gather_stats(comparison, connections, expected_rows);
+    stats.density = agreed ? agreed->density : stats.density;
+    stats.range_cost = agreed ? agreed->range_cost : stats.range_cost;
     Bisection bisection;
     Scan scan;
     do {
@@ -277,11 +302,12 @@ static gboolean try_region(TableComparison *comparison, ConnectionPair *connecti
  * change that is found twice counts once. If no scan of the whole table pays, or all give up, this
  * only sets `whole_scan` to SCAN_BY_CHUNKS. */
 static gboolean compare_region(TableComparison *comparison, ConnectionPair *connections,
-                               const Chunk *chunk, guint64 expected_rows, GError **error)
+                               const Chunk *chunk, guint64 expected_rows, const ScanStats *agreed,
+                               GError **error)
 {
     for (guint tries = 1;; tries++) {
         g_autoptr(GError) failure = NULL;
-        if (try_region(comparison, connections, chunk, expected_rows, &failure))
+        if (try_region(comparison, connections, chunk, expected_rows, agreed, &failure))
             return TRUE;
         if (!reconnect_connections(connections, tries))
             return error_move(error, &failure);
@@ -316,13 +342,17 @@ static void compare_chunks(TableComparison *comparison, ConnectionPair *connecti
         ScanStats stats = gather_stats(comparison, connections, 0);
         guint64 most_rows = scans_most_chunk_rows(&comparison->scans, &stats);
         guint64 range_rows = scans_sampled_range_rows(&comparison->scans, &stats);
-        if (!chunker_next_sampled(comparison->chunker, connections, most_rows, range_rows, &chunk,
-                                  &error) ||
+        ScanMember *shared = comparison->options->shared;
+        if (!(shared ? scan_member_next_chunk(shared, connections, &comparison->scans, &stats,
+                                              &chunk, &error)
+                     : chunker_next_sampled(comparison->chunker, connections, most_rows, range_rows,
+                                            &chunk, &error)) ||
             !chunk)
             break;
         if (helpers && !chunk->is_last && chunk->planned_rows >= MIN(most_rows, SHARED_CHUNK_ROWS))
             start_helpers(comparison, helpers);
-        if (!compare_region(comparison, connections, chunk, chunk->planned_rows, &error))
+        if (!compare_region(comparison, connections, chunk, chunk->planned_rows,
+                            shared ? &stats : NULL, &error))
             break;
     }
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&comparison->lock);
@@ -380,6 +410,17 @@ static gboolean confirm_saved_candidates(TableComparison *comparison, Connection
 
 /* One pass over the table */
 
+static gboolean meet_other_targets(const TableComparison *comparison, ConnectionPair *connections,
+                                   Chunker *chunker, guint64 *rows, GError **error)
+{
+    if (!comparison->options->shared)
+        return TRUE;
+    if (chunker && !chunker_measure(chunker, connections, error))
+        return FALSE;
+    scan_member_begin(comparison->options->shared, chunker, connections, rows);
+    return TRUE;
+}
+
 gboolean pass_run(TableComparison *comparison, ConnectionPair *connections, GError **error)
 {
     g_autoptr(Chunker) chunker = chunker_new_shared(comparison->pair);
@@ -394,11 +435,12 @@ gboolean pass_run(TableComparison *comparison, ConnectionPair *connections, GErr
 
     guint64 rows = 0;
     if (!allow_scans(comparison, connections, chunker, error) ||
-        !measure_table(comparison, connections, &rows, error))
+        !measure_table(comparison, connections, &rows, error) ||
+        !meet_other_targets(comparison, connections, chunker, &rows, error))
         return FALSE;
     progress_expect(comparison->pair, rows);
     progress_skip(comparison->pair, comparison->sink.counts.rows[SOURCE]);
-    if (!compare_region(comparison, connections, NULL, rows, error))
+    if (!compare_region(comparison, connections, NULL, rows, NULL, error))
         return FALSE;
     if (comparison->whole_scan != SCAN_BY_CHUNKS)
         return TRUE;
@@ -419,6 +461,7 @@ gboolean pass_repeat(TableComparison *comparison, ConnectionPair *connections, G
     const CompareOptions *options = comparison->options;
     CompareOptions without_checkpoint = *options;
     without_checkpoint.checkpoint = NULL;
+    without_checkpoint.shared = NULL;
     comparison->options = &without_checkpoint;
     FOR_EACH_SIDE (side) {
         comparison->sink.counts.rows[side] = comparison->sink.counts.unread[side] = 0;

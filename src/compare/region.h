@@ -18,8 +18,9 @@ enum {
 typedef struct {
     const TablePair *pair;
     const RowHashSql *row_hash;
-    const Chunk *chunk; /* NULL for the whole table */
-    gint *loop_plans;   /* one for each side; atomic, and shared by the table's regions */
+    const Chunk *chunk;     /* NULL for the whole table */
+    SourceAnswers *answers; /* for sharing the source's first level of digests; may be NULL */
+    gint *loop_plans;       /* one for each side; atomic, and shared by the table's regions */
 
     /* Only for the whole table: each side's chunker, and the Chunks that it has made so far. */
     Chunker *chunkers[SIDES];

@@ -5,6 +5,7 @@
 #include "db/odbc-endpoint.h"
 #include "db/parquet-files.h"
 #include "util/error.h"
+#include "util/text.h"
 
 #include <string.h>
 
@@ -305,4 +306,104 @@ Endpoint *endpoint_parse(const char *text, const Endpoint *earlier, GError **err
         parsed = read_bare_path(endpoint, text, error);
     }
     return parsed ? g_steal_pointer(&endpoint) : NULL;
+}
+
+/* Replacing parts */
+
+static gboolean uses_libpq(const Endpoint *endpoint)
+{
+    return g_str_equal(endpoint->driver_name, "postgresql");
+}
+
+/* Removes a parameter from a URL's query, and returns its last value or NULL. */
+static char *take_parameter(Url *url, const char *name)
+{
+    g_auto(GStrv) parameters = g_strsplit(url->query ? url->query : "", "&", -1);
+    g_autofree char *prefix = g_strconcat(name, "=", NULL);
+    GString *rest = g_string_new(NULL);
+    const char *value = NULL;
+    for (char **parameter = parameters; *parameter; parameter++) {
+        if (g_str_has_prefix(*parameter, prefix))
+            value = *parameter + strlen(prefix);
+        else
+            text_join(rest, "&", *parameter);
+    }
+    g_free(url->query);
+    url->query = g_string_free(rest, rest->len == 0);
+    return g_strdup(value);
+}
+
+/* libpq lets a parameter override the URL's own host, port and database. */
+static void move_url(Url *url, const char *host, const char *port)
+{
+    g_autofree char *parameter = take_parameter(url, "port");
+    g_autofree char *escaped = g_uri_escape_string(host, ":", FALSE);
+    const char *colon = strrchr(url->address, ':');
+    gboolean is_ipv6 = strchr(host, ':') != NULL;
+    if (!port)
+        port = parameter || !colon || strchr(colon, ']') ? parameter : colon + 1;
+    char *address =
+        g_strconcat(is_ipv6 ? "[" : "", escaped, is_ipv6 ? "]" : "", port ? ":" : NULL, port, NULL);
+    g_free(url->address);
+    url->address = address;
+    g_free(take_parameter(url, "host"));
+    g_free(take_parameter(url, "hostaddr"));
+    g_free(take_parameter(url, "target_session_attrs"));
+}
+
+static gboolean relocate_url(Endpoint *endpoint, const char *host, const char *port,
+                             const char *database, GError **error)
+{
+    g_auto(Url) url = {0};
+    g_autofree char *scheme = g_strndup(endpoint->label, strcspn(endpoint->label, "/") + 2);
+    if (!url_split(&url, endpoint->address, error))
+        return FALSE;
+    if (host)
+        move_url(&url, host, port);
+    if (database) {
+        g_free(take_parameter(&url, "dbname"));
+        g_free(url.path);
+        url.path = g_uri_escape_string(database, NULL, TRUE);
+    }
+    g_free(endpoint->address);
+    g_free(endpoint->label);
+    endpoint->address = url_join("postgresql://", &url, TRUE);
+    endpoint->label = url_join(scheme, &url, FALSE);
+    return TRUE;
+}
+
+gboolean endpoint_relocate(Endpoint *endpoint, const char *host, const char *port,
+                           const char *database, GError **error)
+{
+    if (uses_libpq(endpoint))
+        return relocate_url(endpoint, host, port, database, error);
+    if (!g_str_equal(endpoint->driver_name, "mysql"))
+        return error_set(error, ERROR_USAGE, "%s needs a MySQL, MariaDB or PostgreSQL endpoint",
+                         host ? "--all-replicas" : "--all-databases");
+    if (host) {
+        g_hash_table_remove(endpoint->settings, "socket");
+        endpoint_set(endpoint, "host", host);
+        endpoint_set(endpoint, "port", port);
+    }
+    if (database) {
+        g_hash_table_remove(endpoint->settings, "database");
+        endpoint_set(endpoint, "database", database);
+    }
+    g_clear_pointer(&endpoint->label, g_free);
+    return finish_settings(endpoint, "mysql", error);
+}
+
+char *endpoint_name_database(const Endpoint *endpoint)
+{
+    g_auto(Url) url = {0};
+    if (!uses_libpq(endpoint) || !url_split(&url, endpoint->address, NULL))
+        return g_strdup(endpoint_get(endpoint, "database"));
+    g_autofree char *parameter = take_parameter(&url, "dbname");
+    const char *name = parameter ? parameter : url.path;
+    return name && *name ? g_uri_unescape_string(name, NULL) : NULL;
+}
+
+const char *endpoint_default_database(const Endpoint *endpoint)
+{
+    return uses_libpq(endpoint) && !g_getenv("PGDATABASE") ? "postgres" : NULL;
 }

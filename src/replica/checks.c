@@ -16,14 +16,13 @@ static void ignore_unpublished_drift(const Coverage *coverage, const Channel *ch
     }
 }
 
-gboolean checks_admit_tables(Replica *replica, GPtrArray *const tables[SIDES],
-                             const GPtrArray *results, GError **error)
+static gboolean admit_on_one_link(Replica *replica, GPtrArray *const tables[SIDES],
+                                  const GPtrArray *results, GError **error)
 {
     ConnectionPair *connections = replica_connections(replica);
     g_autoptr(Coverage) coverage = coverage_read(
         &connections->side[TARGET], replica_all_channels(replica), tables[TARGET], error);
-    if (!coverage ||
-        !coverage_ask_source(coverage, &connections->side[SOURCE], tables[SOURCE], error))
+    if (!coverage || !coverage_ask_source(coverage, replica_feeder(replica), tables[SOURCE], error))
         return FALSE;
     for (guint i = 0; i < results->len; i++) {
         TableResult *result = results->pdata[i];
@@ -39,6 +38,16 @@ gboolean checks_admit_tables(Replica *replica, GPtrArray *const tables[SIDES],
         else
             ignore_unpublished_drift(coverage, channel, result);
     }
+    return TRUE;
+}
+
+/* A table reaches a chained replica only through every link of the chain. */
+gboolean checks_admit_tables(Replica *replica, GPtrArray *const tables[SIDES],
+                             const GPtrArray *results, GError **error)
+{
+    for (Replica *link = replica; link; link = replica_upstream(link))
+        if (!admit_on_one_link(link, tables, results, error))
+            return link == replica ? FALSE : replica_blame_relay(link, error);
     return TRUE;
 }
 

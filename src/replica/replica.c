@@ -10,9 +10,11 @@ enum {
     PACE_MICROSECONDS = G_USEC_PER_SEC / 2,
 };
 
-/* A position in one side's log, as "primary-position" returns it. */
+/* A position in one side's log, as "primary-position" returns it. For a chained replica it is first
+ * a position in the source's log, and moves down the chain as each relay reaches it. */
 typedef struct {
     Row *row;
+    Replica *link; /* the one whose follower is to reach `row` */
     Side follower; /* the other side, which has to reach the position */
     gint64 taken_at;
 } LogPosition;
@@ -32,6 +34,10 @@ struct Replica {
     Pacer pacer;
     Row *first_position; /* of the first barrier */
 
+    /* The links of a chain. The last link owns the others, and those own their Servers. */
+    Replica *upstream, *downstream;
+    Server own_servers[SIDES];
+
     GMutex lock; /* protects the fields below */
     gint64 shared_barrier_at;
     LogPosition oldest; /* not known to be reached yet; its age is a bound on the lag */
@@ -44,9 +50,8 @@ static const Dialect *dialect_of(const Replica *replica, Side side)
 }
 
 /* These connections can be idle for hours, so a lost one is reopened. */
-static gboolean query_row(Replica *replica, Side side, const char *sql, Row **row, GError **error)
+static gboolean query_row(Connection *connection, const char *sql, Row **row, GError **error)
 {
-    Connection *connection = &replica->connections->side[side];
     g_autoptr(GError) failure = NULL;
     if (connection_query_row(connection, sql, row, &failure))
         return TRUE;
@@ -61,7 +66,7 @@ static gboolean query_flag(Replica *replica, Side side, const Channel *channel,
 {
     g_autofree char *sql = channel_expand(channel, dialect_of(replica, side), template, values);
     g_autoptr(Row) row = NULL;
-    if (!query_row(replica, side, sql, &row, error))
+    if (!query_row(&replica->connections->side[side], sql, &row, error))
         return FALSE;
     *answer = row && g_str_equal(row->cells[0].data, "1");
     return TRUE;
@@ -82,7 +87,9 @@ static gboolean fail_for_no_channel(const Replica *replica, GError **error)
                                      "--replica");
     }
     error_set(error, ERROR_REFUSED, "the target replicates from another server than the source");
-    return error_set_hint(error, "as the source, name the server that it replicates from directly");
+    return error_set_hint(
+        error,
+        "as the source, name the server that it replicates from directly, or use --all-replicas");
 }
 
 static gboolean check_dialects(const Replica *replica, GError **error)
@@ -105,32 +112,63 @@ static gboolean find_channels(Replica *replica, const Channel *cluster, GError *
         return TRUE;
     }
     return (replica->all = channels_read(&replica->connections->side[TARGET], error)) &&
-           topology_pick_from_source(replica->connections, replica->all, replica->from_source,
-                                     error) &&
+           topology_pick_from(replica_feeder(replica), dialect_of(replica, TARGET), replica->all,
+                              replica->from_source, error) &&
            (replica->from_source->len > 0 || fail_for_no_channel(replica, error));
+}
+
+static Replica *link_new(Server servers[SIDES], const ReplicaOptions *options, gboolean is_cluster)
+{
+    Replica *link = g_new(Replica, 1);
+    *link =
+        (Replica){.options = *options, .from_source = g_ptr_array_new(), .is_cluster = is_cluster};
+    link->connections = connection_pair_new(servers ? servers : link->own_servers);
+    FOR_EACH_SIDE (side) {
+        link->connections->side[side].manual_throttle = TRUE;
+        link->followed[side] = g_ptr_array_new_with_free_func(row_free);
+    }
+    return link;
+}
+
+/* Adds a link from the source to each relay, and returns the first link of the chain. */
+static Replica *add_upstream_links(Replica *replica, const Server servers[SIDES])
+{
+    const GPtrArray *relays = replica->is_cluster ? NULL : replica->options.relays;
+    Replica *top = replica;
+    for (guint i = relays ? relays->len : 0; i-- > 0; top = top->upstream) {
+        top->upstream = link_new(NULL, &replica->options, FALSE);
+        top->upstream->downstream = top;
+        FOR_EACH_SIDE (side)
+            top->upstream->own_servers[side] =
+                (Server){.side = side,
+                         .endpoint = side == SOURCE ? servers[SOURCE].endpoint : relays->pdata[i],
+                         .throttle = servers[side].throttle,
+                         .stall_seconds = servers[side].stall_seconds};
+    }
+    return top;
 }
 
 Replica *replica_open(Server servers[SIDES], const ReplicaOptions *options, const Channel *cluster,
                       GError **error)
 {
-    g_autoptr(Replica) replica = g_new(Replica, 1);
-    *replica = (Replica){.options = *options,
-                         .connections = connection_pair_new(servers),
-                         .from_source = g_ptr_array_new(),
-                         .is_cluster = cluster != NULL};
-    FOR_EACH_SIDE (side) {
-        replica->connections->side[side].manual_throttle = TRUE;
-        replica->followed[side] = g_ptr_array_new_with_free_func(row_free);
-    }
-    if (!check_dialects(replica, error) || !connection_pair_open(replica->connections, error) ||
-        !find_channels(replica, cluster, error))
+    g_autoptr(Replica) replica = link_new(servers, options, cluster != NULL);
+    if (!check_dialects(replica, error))
         return NULL;
+    for (Replica *link = add_upstream_links(replica, servers); link; link = link->downstream) {
+        if (connection_pair_open(link->connections, error) && find_channels(link, cluster, error))
+            continue;
+        if (link != replica)
+            replica_blame_relay(link, error);
+        return NULL;
+    }
     return g_steal_pointer(&replica);
 }
 
-void replica_free(Replica *replica)
+static void link_free(Replica *replica)
 {
     connection_pair_free(replica->connections);
+    FOR_EACH_SIDE (side)
+        g_clear_pointer(&replica->own_servers[side].dialect, dialect_free);
     g_clear_pointer(&replica->all, g_ptr_array_unref);
     g_ptr_array_unref(replica->from_source);
     FOR_EACH_SIDE (side)
@@ -139,6 +177,31 @@ void replica_free(Replica *replica)
     log_position_release(&replica->oldest);
     g_mutex_clear(&replica->lock);
     g_free(replica);
+}
+
+void replica_free(Replica *replica)
+{
+    for (Replica *upstream = NULL; replica; replica = upstream) {
+        upstream = replica->upstream;
+        link_free(replica);
+    }
+}
+
+Replica *replica_upstream(const Replica *replica)
+{
+    return replica->upstream;
+}
+
+Connection *replica_feeder(const Replica *replica)
+{
+    return replica->upstream ? &replica->upstream->connections->side[TARGET]
+                             : &replica->connections->side[SOURCE];
+}
+
+gboolean replica_blame_relay(const Replica *upstream, GError **error)
+{
+    return error_prefix(error, "at %s, which passes the source's changes on",
+                        upstream->own_servers[TARGET].endpoint->label);
 }
 
 const GPtrArray *replica_all_channels(const Replica *replica)
@@ -181,12 +244,16 @@ ConnectionPair *replica_connections(Replica *replica)
 
 gint64 replica_delay(const Replica *replica)
 {
-    gint64 seconds = 0;
-    for (guint i = 0; i < replica->followed[TARGET]->len; i++) {
-        const char *own = channel_get(replica->followed[TARGET]->pdata[i], CHANNEL_DELAY);
-        seconds = MAX(seconds, g_ascii_strtoll(own, NULL, 10));
+    gint64 total = 0;
+    for (const Replica *link = replica; link; link = link->upstream) {
+        gint64 seconds = 0;
+        for (guint i = 0; i < link->followed[TARGET]->len; i++) {
+            const char *own = channel_get(link->followed[TARGET]->pdata[i], CHANNEL_DELAY);
+            seconds = MAX(seconds, g_ascii_strtoll(own, NULL, 10));
+        }
+        total += seconds;
     }
-    return seconds * G_USEC_PER_SEC;
+    return total * G_USEC_PER_SEC;
 }
 
 gint64 replica_timeout(const Replica *replica)
@@ -205,19 +272,21 @@ static const Channel *first_channel(const Replica *replica, Side follower)
                               : replica->followed[SOURCE]->pdata[0];
 }
 
-/* Reads the other side's current position, which `follower` then has to reach. */
-static gboolean read_position(Replica *replica, Side follower, LogPosition *position,
-                              GError **error)
+/* Reads the current position of the server above one link's `follower`. */
+static gboolean read_link_position(Replica *replica, Side follower, LogPosition *position,
+                                   GError **error)
 {
     Side leader = side_other(follower);
-    const Dialect *dialect = dialect_of(replica, leader);
+    Connection *connection =
+        leader == SOURCE ? replica_feeder(replica) : &replica->connections->side[TARGET];
+    const Dialect *dialect = connection_dialect(connection);
     g_autofree char *sql = channel_expand(first_channel(replica, follower), dialect,
                                           "primary-position", (ChannelValues){0});
     g_autoptr(GError) failure = NULL;
     log_position_release(position);
     position->follower = follower;
-    position->taken_at = g_get_monotonic_time();
-    if (query_row(replica, leader, sql, &position->row, &failure) && position->row &&
+    position->link = replica;
+    if (query_row(connection, sql, &position->row, &failure) && position->row &&
         value_is_set(&position->row->cells[0]))
         return TRUE;
     if (!failure)
@@ -227,6 +296,17 @@ static gboolean read_position(Replica *replica, Side follower, LogPosition *posi
                        side_name(leader));
     error_move(error, &failure);
     return error_prefix(error, "cannot read the %s's position", side_name(leader));
+}
+
+/* Reads the other side's current position, which `follower` then has to reach. */
+static gboolean read_position(Replica *replica, Side follower, LogPosition *position,
+                              GError **error)
+{
+    Replica *top = replica;
+    while (follower == TARGET && top->upstream)
+        top = top->upstream;
+    position->taken_at = g_get_monotonic_time();
+    return read_link_position(top, follower, position, error);
 }
 
 /* On some servers "replica-wait" blocks. On the others it returns at once, and is polled. */
@@ -246,15 +326,21 @@ static gboolean await_channel(Replica *replica, const Channel *channel, const Lo
     }
 }
 
-static gboolean await_position(Replica *replica, const LogPosition *position, gint64 deadline,
+static gboolean await_position(const Replica *replica, LogPosition *position, gint64 deadline,
                                gboolean *passed, GError **error)
 {
-    const GPtrArray *channels = replica->followed[position->follower];
-    *passed = TRUE;
-    for (guint i = 0; *passed && i < channels->len; i++)
-        if (!await_channel(replica, channels->pdata[i], position, deadline, passed, error))
+    for (;;) {
+        Replica *link = position->link;
+        const GPtrArray *channels = link->followed[position->follower];
+        *passed = TRUE;
+        for (guint i = 0; *passed && i < channels->len; i++)
+            if (!await_channel(link, channels->pdata[i], position, deadline, passed, error))
+                return FALSE;
+        if (!*passed || link == replica)
+            return TRUE;
+        if (!read_link_position(link->downstream, TARGET, position, error))
             return FALSE;
-    return TRUE;
+    }
 }
 
 gboolean replica_try_barrier(Replica *replica, Side follower, gint64 deadline, gboolean *passed,
@@ -332,15 +418,27 @@ void barrier_free(Barrier *barrier)
     g_free(barrier);
 }
 
-/* This runs once a second while a barrier waits. Reading the position again makes an idle source
- * send something, so that the replica's position advances. */
+/* Checks the channels of every link. Reading the position again makes an idle server send
+ * something, so that its replica's position advances. */
+static gboolean check_chain(Replica *replica, GError **transient, GError **error)
+{
+    for (Replica *link = replica; link && !*transient; link = link->upstream) {
+        g_auto(LogPosition) heartbeat = {0};
+        if (!check_channels(link, transient, error) ||
+            !read_link_position(link, TARGET, &heartbeat, error))
+            return link == replica ? FALSE : replica_blame_relay(link, error);
+        if (*transient && link != replica)
+            replica_blame_relay(link, transient);
+    }
+    return TRUE;
+}
+
+/* This runs once a second while a barrier waits. */
 static gboolean check_progress(Barrier *barrier, GError **error)
 {
     Replica *replica = barrier->replica;
-    g_auto(LogPosition) heartbeat = {0};
     g_autoptr(GError) transient = NULL;
-    if (!check_channels(replica, &transient, error) ||
-        !read_position(replica, TARGET, &heartbeat, error))
+    if (!check_chain(replica, &transient, error))
         return FALSE;
     if (transient && barrier->troubled_checks++ == 0)
         barrier->trouble = g_steal_pointer(&transient);

@@ -19,6 +19,10 @@ enum {
 typedef struct {
     guint wait;    /* --wait, in seconds; 0 for the default */
     guint max_lag; /* --max-lag, in seconds; 0 for no limit */
+
+    /* For a chained replica, the Endpoints of the replicas between the source and the target, from
+     * the top down. It may be NULL. */
+    GPtrArray *relays;
 } ReplicaOptions;
 
 /* Fails, with a remedy, unless the target has a channel from the source. `cluster` comes from
@@ -27,6 +31,17 @@ Replica *replica_open(Server servers[SIDES], const ReplicaOptions *options, cons
                       GError **error);
 void replica_free(Replica *replica);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replica, replica_free)
+
+/* For a chained replica, returns the Replica whose target is the server above it; else NULL. A
+ * barrier passes that one first, and then waits for the position which that server has reached. */
+Replica *replica_upstream(const Replica *replica);
+
+/* Returns the connection to the server whose log the target reads: the source, or the last relay.
+ */
+Connection *replica_feeder(const Replica *replica);
+
+/* Makes an error about the target of an upstream Replica name that server. Returns FALSE. */
+gboolean replica_blame_relay(const Replica *upstream, GError **error);
 
 /* Return all of the target's Channels, and only those that read from the source. */
 const GPtrArray *replica_all_channels(const Replica *replica);

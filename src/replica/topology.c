@@ -2,12 +2,16 @@
 
 #include "util/error.h"
 
-static gboolean can_replicate(const ConnectionPair *connections)
+static gboolean dialects_can_replicate(const Dialect *source, const Dialect *target)
 {
-    const Dialect *source = connection_dialect(&connections->side[SOURCE]);
-    const Dialect *target = connection_dialect(&connections->side[TARGET]);
     return g_str_equal(dialect_name(source), dialect_name(target)) &&
            dialect_get(target, "replica-channels");
+}
+
+static gboolean can_replicate(const ConnectionPair *connections)
+{
+    return dialects_can_replicate(connection_dialect(&connections->side[SOURCE]),
+                                  connection_dialect(&connections->side[TARGET]));
 }
 
 /* A server that only imitates the engine rejects these queries, and so does one that hides its
@@ -79,18 +83,26 @@ static gboolean ask_primary(Connection *primary, const char *template, const Cha
     return TRUE;
 }
 
-gboolean topology_pick_from_source(ConnectionPair *connections, const GPtrArray *channels,
-                                   GPtrArray *picked, GError **error)
+gboolean topology_pick_from(Connection *primary, const Dialect *replica, const GPtrArray *channels,
+                            GPtrArray *picked, GError **error)
 {
-    for (guint i = 0; can_replicate(connections) && i < channels->len; i++) {
+    for (guint i = 0;
+         dialects_can_replicate(connection_dialect(primary), replica) && i < channels->len; i++) {
         gboolean is_its_replica = FALSE;
-        if (!ask_primary(&connections->side[SOURCE], "primary-feeds", channels->pdata[i],
-                         &is_its_replica, error))
+        if (!ask_primary(primary, "primary-feeds", channels->pdata[i], &is_its_replica, error))
             return FALSE;
         if (is_its_replica)
             g_ptr_array_add(picked, channels->pdata[i]);
     }
     return TRUE;
+}
+
+gboolean topology_pick_from_source(ConnectionPair *connections, const GPtrArray *channels,
+                                   GPtrArray *picked, GError **error)
+{
+    return topology_pick_from(&connections->side[SOURCE],
+                              connection_dialect(&connections->side[TARGET]), channels, picked,
+                              error);
 }
 
 static GPtrArray *read_or_guess_channels(Connection *connection, GError **error)

@@ -14,6 +14,10 @@ gboolean topology_find_cluster(ConnectionPair *connections, Channel **cluster, G
 gboolean topology_pick_from_source(ConnectionPair *connections, const GPtrArray *channels,
                                    GPtrArray *picked, GError **error);
 
+/* The same for any server, and the channels of a server whose dialect is `replica`. */
+gboolean topology_pick_from(Connection *primary, const Dialect *replica, const GPtrArray *channels,
+                            GPtrArray *picked, GError **error);
+
 /* Returns the source's Channels through which the target's writes reach it, directly or through
  * other servers. If the account may not read the source's status, the channel is guessed from what
  * it may read. */

@@ -8,6 +8,7 @@
 #include "util/text.h"
 
 #include <jansson.h>
+#include <math.h>
 
 static json_t *json_of_value(const Value *value)
 {
@@ -57,7 +58,7 @@ static int append_bytes(const char *bytes, size_t length, void *out)
 
 static void append_line(json_t *object, GString *out)
 {
-    json_dump_callback(object, append_bytes, out, JSON_COMPACT);
+    json_dump_callback(object, append_bytes, out, JSON_COMPACT | JSON_REAL_PRECISION(12));
     g_string_append_c(out, '\n');
     json_decref(object);
 }
@@ -83,9 +84,23 @@ static void set_error(json_t *line, const GError *error)
     set_message(line, "hint", error_hint(error));
 }
 
+/* A schema line has a field "target" of its own, so the caller names the field. */
+static json_t *set_origin(json_t *line, const char *field, const Report *report)
+{
+    set_message(line, field, report->labels[TARGET]);
+    json_object_set_new(line, "database",
+                        report->database ? json_of_text(report->database) : json_null());
+    return line;
+}
+
+static void set_seconds(json_t *line, gint64 microseconds)
+{
+    json_object_set_new(line, "seconds", json_real(round((double)microseconds / 1000) / 1000));
+}
+
 typedef struct {
     const TableResult *result;
-    GString *out;
+    Report *report;
 } RowWriter;
 
 static json_t *json_of_key(const Change *change)
@@ -132,7 +147,10 @@ static json_t *json_of_change(const Change *change, const TableResult *result)
 static void jsonl_change(const Change *change, gpointer data)
 {
     const RowWriter *writer = data;
-    append_line(json_of_change(change, writer->result), writer->out);
+    json_t *line = json_of_change(change, writer->result);
+    if (writer->report->is_part)
+        set_origin(line, "target", writer->report);
+    append_line(line, writer->report->text);
 }
 
 static void set_changes(json_t *object, const guint64 changes[CHANGE_KINDS])
@@ -184,7 +202,7 @@ static void set_column_counts(json_t *line, const TablePair *pair)
     set_count(line, "source_columns", pair->side[SOURCE]->columns->len);
 }
 
-static void jsonl_table(const TableResult *result, GString *out)
+static void jsonl_table(const TableResult *result, Report *report)
 {
     const DiffCounts totals = table_result_counts(result), *counts = &totals;
     json_t *line = json_pack("{ss so ss}", "type", "table", "table", json_of_text(result->name),
@@ -218,11 +236,12 @@ static void jsonl_table(const TableResult *result, GString *out)
         set_error(line, result->errors->pdata[0]);
     g_autofree char *reason = summary_explain(result);
     set_message(line, "reason", reason);
-    append_line(line, out);
+    set_seconds(set_origin(line, "target", report), result->compare.microseconds);
+    append_line(line, report->text);
 }
 
 /* `result` is NULL for the drifts that belong to no result. */
-static void jsonl_drifts(const TableResult *result, const GPtrArray *drifts, GString *out)
+static void jsonl_drifts(const TableResult *result, const GPtrArray *drifts, Report *report)
 {
     for (guint i = 0; i < drifts->len; i++) {
         const Drift *drift = drifts->pdata[i];
@@ -238,27 +257,68 @@ static void jsonl_drifts(const TableResult *result, const GPtrArray *drifts, GSt
         if (drift->reason)
             json_object_set_new(line, "reason", json_of_text(drift->reason));
         set_target_table(line, result);
-        append_line(line, out);
+        if (report->is_part)
+            set_origin(line, "target_endpoint", report);
+        append_line(line, report->text);
     }
+}
+
+static json_t *json_of_error(const GError *error)
+{
+    json_t *line = json_pack("{ss sn}", "type", "error", "table");
+    set_error(line, error);
+    return line;
 }
 
 static void write_jsonl(Report *report)
 {
     for (guint i = 0; i < report->results->len; i++) {
         const TableResult *result = report->results->pdata[i];
-        jsonl_drifts(result, result->schema.drifts, report->text);
+        jsonl_drifts(result, result->schema.drifts, report);
         if (!report->summary_only)
-            report_visit(report, result, NULL, jsonl_change, &(RowWriter){result, report->text});
-        jsonl_table(result, report->text);
+            report_visit(report, result, NULL, jsonl_change, &(RowWriter){result, report});
+        jsonl_table(result, report);
     }
-    jsonl_drifts(NULL, report->drifts, report->text);
+    jsonl_drifts(NULL, report->drifts, report);
+    if (report->is_part && report->trouble)
+        append_line(set_origin(json_of_error(report->trouble), "target", report), report->text);
 }
 
-static void write_jsonl_error(const GError *error, G_GNUC_UNUSED gboolean has_report, GString *out)
+/* The last line */
+
+static json_t *set_totals(json_t *object, const TargetSummary *totals)
 {
-    json_t *line = json_pack("{ss sn}", "type", "error", "table");
-    set_error(line, error);
-    append_line(line, out);
+    json_t *verdicts = json_object();
+    for (guint verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        if (totals->tables[verdict] > 0)
+            set_count(verdicts, verdict_name((Verdict)verdict), totals->tables[verdict]);
+    set_count(object, "status", totals->status);
+    json_object_set_new(object, "verdict", json_string(target_summary_verdict(totals)));
+    set_count(object, "tables", target_summary_count_tables(totals));
+    json_object_set_new(object, "verdicts", verdicts);
+    return object;
+}
+
+static void end_jsonl(Report *report, const RunSummary *summary, Status status)
+{
+    TargetSummary total = run_summary_total(summary);
+    total.status = status;
+    json_t *line = set_totals(json_pack("{ss}", "type", "run"), &total);
+    json_t *targets = json_array();
+    for (guint i = 0; i < summary->targets->len; i++) {
+        TargetSummary target = run_summary_get(summary, i, report->trouble);
+        json_t *entry = json_object();
+        set_message(entry, "target", target.label);
+        json_array_append_new(targets, set_totals(entry, &target));
+    }
+    set_message(line, "source", summary->source);
+    json_object_set_new(line, "targets", targets);
+    set_seconds(line, g_get_monotonic_time() - summary->began);
+    if (report->trouble) {
+        append_line(json_of_error(report->trouble), report->text);
+        set_message(line, "error", report->trouble->message);
+    }
+    append_line(line, report->text);
 }
 
 /* The lines of watch */
@@ -305,7 +365,5 @@ static void jsonl_status(const LiveStatus *status, gint64 now,
 
 static const LiveFormat live_jsonl = {jsonl_confirmed, jsonl_healed, jsonl_status};
 
-const ReportFormat report_jsonl = {.live = &live_jsonl,
-                                   .write = write_jsonl,
-                                   .write_error = write_jsonl_error,
-                                   .needs = NEED_ROW_LIST};
+const ReportFormat report_jsonl = {
+    .live = &live_jsonl, .write = write_jsonl, .end = end_jsonl, .needs = NEED_ROW_LIST};

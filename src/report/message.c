@@ -13,19 +13,33 @@ static GMutex recent_lock; /* protects the next two */
 static GHashTable *recent; /* the messages printed since `recent_since`; NULL to print repeats */
 static gint64 recent_since;
 
+static _Thread_local const char *subject;
+
 static int verbosity_level;
 static ColorChoice chosen_color;
 
-static void show(const char *kind, Style style, const char *text)
+static void show_line(const char *kind, Style style, const char *text, gboolean names_subject)
 {
     if (!text)
         return;
-    g_autofree char *concealed = secret_conceal(text);
+    g_autofree char *whole =
+        names_subject && subject ? g_strconcat(subject, ": ", text, NULL) : NULL;
+    g_autofree char *concealed = secret_conceal(whole ? whole : text);
     g_autoptr(GString) line = g_string_new("tablemend: ");
     Terminal terminal = terminal_of(stderr, chosen_color);
     terminal_append(&terminal, style, kind, line);
     terminal_append(&terminal, STYLE_PLAIN, concealed, g_string_append(line, ": "));
     progress_line_print(g_string_append_c(line, '\n'));
+}
+
+static void show(const char *kind, Style style, const char *text)
+{
+    show_line(kind, style, text, TRUE);
+}
+
+void message_set_subject(const char *text)
+{
+    subject = text;
 }
 
 void message_drop_repeats(void)
@@ -74,8 +88,8 @@ void message_configure(int verbosity, ColorChoice color)
 void message_show_error(const GError *error)
 {
     show("error", STYLE_RED, error->message);
-    show("detail", STYLE_BOLD, error_detail(error));
-    show("hint", STYLE_BOLD, error_hint(error));
+    show_line("detail", STYLE_BOLD, error_detail(error), FALSE);
+    show_line("hint", STYLE_BOLD, error_hint(error), FALSE);
 }
 
 void message_show_reason(const char *verdict, const char *table, const char *reason)

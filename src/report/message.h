@@ -16,6 +16,10 @@ void message_configure(int verbosity, ColorChoice color);
  * for a command that reads the same tables again and again. */
 void message_drop_repeats(void);
 
+/* Begins this thread's messages with `text`, such as one of several targets, until it is set to
+ * NULL. The text is not copied. */
+void message_set_subject(const char *text);
+
 void message_show_error(const GError *error);
 
 /* Prints why the exit status is not 0, as "tablemend: VERDICT: TABLE: REASON". */

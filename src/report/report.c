@@ -29,6 +29,16 @@ gboolean report_write(Report *report, const ReportFormat *format, GError **error
                            : report_flush(text, report->stream, error);
 }
 
+gboolean report_end(Report *report, const ReportFormat *format, const RunSummary *summary,
+                    Status status, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    report->text = text;
+    format->end(report, summary, status);
+    return report->failure ? error_move(error, &report->failure)
+                           : report_flush(text, report->stream, error);
+}
+
 gboolean report_visit(Report *report, const TableResult *result, const RowSection *section,
                       ChangeFunc visit, gpointer data)
 {

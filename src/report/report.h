@@ -6,12 +6,20 @@
 
 #include "model/needs.h"
 #include "report/live.h"
+#include "report/run-summary.h"
 #include "report/section.h"
 #include "report/terminal.h"
 #include "state/spool.h"
 
 typedef struct {
     const char *labels[SIDES];
+    const char *database; /* the source's; may be NULL */
+
+    /* A command with several targets or databases writes a part for each. */
+    gboolean is_part;
+    gboolean names_database; /* the labels lack it */
+    guint part_number;       /* from 1 */
+
     const GPtrArray *results;
     const GPtrArray *drifts; /* the Drifts of tables that have no TableResult */
     Spool *spool;
@@ -30,9 +38,11 @@ typedef struct {
 typedef struct {
     void (*write)(Report *report); /* appends to report->text */
 
-    /* Appends the error that ended the run, after the report if `has_report`. It is NULL for a
-     * format whose reader also sees the standard error. */
-    void (*write_error)(const GError *error, gboolean has_report, GString *out);
+    /* Appends what ends the command's output, whether or not a report has been written. Of the
+     * report's subject, only `trouble` is set. */
+    void (*end)(Report *report, const RunSummary *summary, Status status);
+
+    gboolean holds_parts_back; /* they go to the summary's file, and `end` copies them */
 
     const LiveFormat *live; /* for watch; NULL if the format is only written at the end */
 
@@ -47,6 +57,10 @@ extern const ReportFormat report_text, report_jsonl, report_html;
  * the reader has closed the pipe.
  */
 gboolean report_write(Report *report, const ReportFormat *format, GError **error);
+
+/* Writes the end of the command's output, and fails likewise. */
+gboolean report_end(Report *report, const ReportFormat *format, const RunSummary *summary,
+                    Status status, GError **error);
 
 /* Writes `text` to the stream, and empties it. */
 gboolean report_flush(GString *text, FILE *stream, GError **error);

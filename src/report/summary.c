@@ -265,21 +265,30 @@ static guint count_failing_counters(const GPtrArray *results)
     return count;
 }
 
+GString *summary_append_verdicts(GString *out, const guint *counts)
+{
+    guint tables = 0;
+    for (guint verdict = 0; verdict <= VERDICT_FAILED; verdict++)
+        tables += counts[verdict];
+    summary_append_count(out, tables, "table");
+    const char *separator = ": ";
+    for (guint verdict = 0; verdict <= VERDICT_FAILED; verdict++) {
+        if (counts[verdict] == 0)
+            continue;
+        summary_append_number(g_string_append(out, separator), counts[verdict]);
+        g_string_append_printf(out, " %s%s", verdict == VERDICT_CONFLICT ? "in " : "",
+                               verdict_name((Verdict)verdict));
+        separator = ", ";
+    }
+    return out;
+}
+
 char *summary_describe_run(const GPtrArray *results, const GPtrArray *drifts)
 {
     guint counts[VERDICT_FAILED + 1] = {0};
     for (guint i = 0; i < results->len; i++)
         counts[table_result_verdict(results->pdata[i])]++;
-    GString *text = summary_append_count(g_string_new(NULL), results->len, "table");
-    const char *separator = ": ";
-    for (guint verdict = 0; verdict < G_N_ELEMENTS(counts); verdict++) {
-        if (counts[verdict] == 0)
-            continue;
-        summary_append_number(g_string_append(text, separator), counts[verdict]);
-        g_string_append_printf(text, " %s%s", verdict == VERDICT_CONFLICT ? "in " : "",
-                               verdict_name((Verdict)verdict));
-        separator = ", ";
-    }
+    GString *text = summary_append_verdicts(g_string_new(NULL), counts);
     guint open = 0, hidden = 0;
     for (guint i = 0; i < drifts->len; i++) {
         const Drift *drift = drifts->pdata[i];

@@ -50,6 +50,9 @@ GDateTime *summary_resumed_since(const TableResult *result);
 /* Returns the notes that qualify a table's verdict and counts. The caller must escape them. */
 GPtrArray *summary_list_notes(const TableResult *result);
 
+/* Appends "12 tables: 9 equal, 3 different" for a count of each Verdict, and returns `out`. */
+GString *summary_append_verdicts(GString *out, const guint *counts);
+
 /* Returns a line such as "12 tables: 9 equal, 2 different, 1 failed". It also counts those of
  * `drifts`, which belong to no result, that are differences. */
 char *summary_describe_run(const GPtrArray *results, const GPtrArray *drifts);

@@ -13,6 +13,7 @@
 #include "report/listing.h"
 #include "report/summary.h"
 #include "report/text-table.h"
+#include "util/secret.h"
 
 #include <string.h>
 
@@ -162,8 +163,10 @@ static void write_overview(Report *report, const GPtrArray *results, const char 
         g_autofree char *line = summary_describe_harmless(harmless);
         g_string_append_printf(notes, "%s\n", line);
     }
-    text_table_flush(text_table);
-    g_string_append_printf(report->text, "%s%s", notes->len > 0 ? "\n" : "", notes->str);
+    if (results->len > 0)
+        text_table_flush(text_table);
+    g_string_append_printf(report->text, "%s%s", notes->len > 0 && results->len > 0 ? "\n" : "",
+                           notes->str);
     append_drifts(terminal, "left to do", TRUE, undone, report->text);
     g_string_append(report->text, schemas->str);
 }
@@ -182,8 +185,32 @@ static guint64 write_rows(Report *report, const TableResult *result)
     return rows;
 }
 
+static void append_concealed(const Terminal *terminal, Style style, const char *text, GString *out)
+{
+    g_autofree char *concealed = secret_conceal(text);
+    terminal_append(terminal, style, concealed, out);
+}
+
+static void write_part_heading(const Report *report)
+{
+    const Terminal *terminal = &report->terminal;
+    GString *out = g_string_append(report->text, report->part_number > 1 ? "\n== " : "== ");
+    append_concealed(terminal, STYLE_BOLD, report->labels[TARGET], out);
+    if (report->names_database)
+        terminal_append(terminal, STYLE_BOLD, report->database,
+                        g_string_append(out, ", database "));
+    g_string_append_c(out, '\n');
+    if (!report->trouble)
+        return;
+    terminal_append(terminal, STYLE_RED, verdict_name(VERDICT_FAILED), out);
+    append_concealed(terminal, STYLE_PLAIN, report->trouble->message, g_string_append(out, ": "));
+    g_string_append_c(out, '\n');
+}
+
 static void write_text(Report *report)
 {
+    if (report->is_part)
+        write_part_heading(report);
     g_autoptr(GPtrArray) results = summary_sort_results(report->results);
     g_autofree char *totals = summary_describe_run(results, report->drifts);
     guint64 rows = 0;
@@ -194,4 +221,27 @@ static void write_text(Report *report)
         g_string_append_printf(report->text, "\n%s\n", totals);
 }
 
-const ReportFormat report_text = {.write = write_text, .live = &live_text};
+/* Only a report in parts needs an end, which has a line for each target. */
+static void end_text(Report *report, const RunSummary *summary, G_GNUC_UNUSED Status status)
+{
+    const Terminal *terminal = &report->terminal;
+    if (summary->parts == 0)
+        return;
+    g_autoptr(TextTable) text_table =
+        text_table_new(terminal, g_string_append_c(report->text, '\n'));
+    text_table_add_column(text_table, "target", FALSE);
+    text_table_add_column(text_table, "verdict", FALSE);
+    text_table_add_column(text_table, "tables", FALSE);
+    for (guint i = 0; i < summary->targets->len; i++) {
+        TargetSummary target = run_summary_get(summary, i, report->trouble);
+        g_autofree char *tables = target_summary_describe(&target);
+        append_concealed(terminal, STYLE_BOLD, target.label, text_table_next_cell(text_table));
+        terminal_append(terminal, status_styles[target.status], target_summary_verdict(&target),
+                        text_table_next_cell(text_table));
+        g_string_append(text_table_next_cell(text_table), tables);
+        text_table_end_line(text_table);
+    }
+    text_table_flush(text_table);
+}
+
+const ReportFormat report_text = {.write = write_text, .end = end_text, .live = &live_text};

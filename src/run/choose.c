@@ -333,6 +333,19 @@ static gboolean fail_for_no_table(const Chooser *chooser, GError **error)
     return error_set_hint(error, "check the database's name, and the account's privileges");
 }
 
+static void name_with_database(const TableSet *set)
+{
+    for (guint i = 0; set->settings->has_all_databases && i < set->results->len; i++) {
+        TableResult *result = set->results->pdata[i];
+        const TableChoice *choice = &set->settings->choice;
+        const Table *table = ((const SchemaPlan *)set->schema_plans->pdata[i])->side[SOURCE];
+        g_autofree char *name = result->name;
+        result->name = g_str_equal(name, table->label)
+                           ? choice_name_table(choice, SOURCE, table)
+                           : g_strconcat(choice->databases[SOURCE], ".", name, NULL);
+    }
+}
+
 gboolean table_set_choose(TableSet *set, const Settings *settings, ConnectionPair *connections,
                           GError **error)
 {
@@ -356,8 +369,8 @@ gboolean table_set_choose(TableSet *set, const Settings *settings, ConnectionPai
         !table_set_find_sections(set, connections, patterns, error) ||
         !table_set_for_each_source(set, connections, match_source, &chooser, error))
         return FALSE;
-    if (set->results->len == 0)
-        return fail_for_no_table(&chooser, error);
+    if (set->results->len == 0) /* another database may have tables */
+        return settings->has_all_databases || fail_for_no_table(&chooser, error);
     if (!connection_pair_both(connections, describe_side, &chooser, error) ||
         !table_set_describe_shards(set, connections, error) ||
         !missing_shards_check(set, connections, patterns, error) ||
@@ -366,6 +379,7 @@ gboolean table_set_choose(TableSet *set, const Settings *settings, ConnectionPai
         !inheritance_check(set, connections, error))
         return FALSE;
     table_set_merge_shards(set);
+    name_with_database(set);
     if (!table_set_plan_schema(set, connections, error))
         return FALSE;
     table_set_attach_shards(set);

@@ -2,29 +2,35 @@
 #include "run/job.h"
 
 #include "compare/recheck.h"
+#include "compare/shared-scan.h"
 #include "db/interrupt.h"
 #include "db/workers.h"
 #include "model/invariants.h"
 #include "model/progress.h"
+#include "run/part.h"
 #include "util/error.h"
 
 typedef struct {
     const GPtrArray *results;
     Pool *pool;
     CompareOptions options;
+    GPtrArray *shared; /* a ScanMember or NULL for each result; NULL if there is one target */
     Spool *spool;
     ConnectionPair **reserved;    /* one for each worker */
     gint next_worker, next_table; /* atomic */
 } TableQueue;
 
 static void compare_and_record(const TableQueue *queue, ConnectionPair *connections,
-                               TableResult *result)
+                               TableResult *result, ScanMember *shared)
 {
     GError *error = NULL;
+    CompareOptions options = queue->options;
+    options.shared = shared;
     gint64 start = g_get_monotonic_time();
     result->compare.is_done = connection_pair_open(connections, &error) &&
-                              compare_table(result->pair, connections, queue->pool, &queue->options,
+                              compare_table(result->pair, connections, queue->pool, &options,
                                             queue->spool, &result->compare.counts, &error);
+    result->compare.microseconds += g_get_monotonic_time() - start;
     progress_finish(result->pair);
     if (!result->compare.is_done) {
         error_prefix(&error, "table \"%s\"", result->name);
@@ -52,8 +58,10 @@ static void compare_queued_tables(gpointer data)
         if (id >= queue->results->len)
             break;
         TableResult *result = queue->results->pdata[id];
+        ScanMember *shared = queue->shared ? g_steal_pointer(&queue->shared->pdata[id]) : NULL;
         if (result->pair && !result->compare.is_done && !table_result_has_failed(result))
-            compare_and_record(queue, connections, result);
+            compare_and_record(queue, connections, result, shared);
+        scan_member_free(shared);
     }
     pool_give_back(queue->pool, connections);
 }
@@ -62,7 +70,10 @@ gboolean job_compare_tables(const Job *job, Spool *spool, Checkpoint *checkpoint
 {
     guint workers = MIN(job->settings->jobs, job->tables.results->len);
     g_autofree ConnectionPair **reserved = g_new(ConnectionPair *, workers);
+    g_autoptr(GPtrArray) shared =
+        job_group_share_scans(part_member(job->settings->part), job->tables.results);
     TableQueue queue = {
+        .shared = shared,
         .results = job->tables.results,
         .pool = job->session->pool,
         .options = job_rechecks(job) ? recheck_compare_options(&job->compare) : job->compare,

@@ -4,6 +4,7 @@
 #include "db/snapshot.h"
 #include "preflight/setup.h"
 #include "replica/source-lock.h"
+#include "run/part.h"
 #include "script/backup.h"
 #include "script/undo.h"
 
@@ -11,7 +12,9 @@ gboolean job_init(Job *job, Session *session, GError **error)
 {
     const Settings *settings = session->settings;
     *job = (Job){.settings = settings, .session = session, .compare = settings->compare};
-    return row_hash_make_salt(&job->compare.salt, error) && (job->spool = spool_new(error));
+    job->compare.salt = settings->part ? settings->part->salt : 0;
+    return (settings->part || row_hash_make_salt(&job->compare.salt, error)) &&
+           (job->spool = spool_new(error));
 }
 
 void job_release(Job *job)

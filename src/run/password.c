@@ -72,7 +72,7 @@ static gboolean ask(const char *prompt, GString *answer, GError **error)
     return answered;
 }
 
-static gboolean ask_for_side(Endpoint *first, Side side, GError **error)
+gboolean password_ask(Endpoint *first, Side side, GError **error)
 {
     for (Endpoint *endpoint = first; endpoint; endpoint = endpoint->next_source) {
         if (!endpoint_lacks_password(endpoint))
@@ -91,6 +91,6 @@ static gboolean ask_for_side(Endpoint *first, Side side, GError **error)
 
 gboolean password_ask_all(Endpoint *const endpoints[SIDES], GError **error)
 {
-    return ask_for_side(endpoints[SOURCE], SOURCE, error) &&
-           ask_for_side(endpoints[TARGET], TARGET, error);
+    return password_ask(endpoints[SOURCE], SOURCE, error) &&
+           password_ask(endpoints[TARGET], TARGET, error);
 }

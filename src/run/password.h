@@ -6,3 +6,6 @@
 
 /* Asks for the password of each endpoint that lacks one. An empty answer sets no password. */
 gboolean password_ask_all(Endpoint *const endpoints[SIDES], GError **error);
+
+/* The same for one side. */
+gboolean password_ask(Endpoint *first, Side side, GError **error);

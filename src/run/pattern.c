@@ -18,6 +18,7 @@ typedef struct {
 } Pattern;
 
 struct Patterns {
+    const TableChoice *choice;
     GArray *includes, *excludes, *renames;
 };
 
@@ -61,6 +62,7 @@ static GArray *compile_list(const char *option, const GPtrArray *texts, gboolean
 Patterns *patterns_compile(const TableChoice *choice, GError **error)
 {
     g_autoptr(Patterns) patterns = g_new0(Patterns, 1);
+    patterns->choice = choice;
     if (!(patterns->includes = compile_list("--include", choice->includes, FALSE, error)) ||
         !(patterns->excludes = compile_list("--exclude", choice->excludes, FALSE, error)) ||
         !(patterns->renames = compile_list("--rename", choice->renames, TRUE, error)))
@@ -97,16 +99,31 @@ static gboolean names_schema(const Pattern *pattern, const char *schema)
             g_strstr_len(pattern->text, length, "\\."));
 }
 
-/* Sets `*name` to the table's label or to its schema.name, whichever matches; or else to NULL. */
-static gboolean match_table(const Pattern *pattern, const Table *table, char **name, GError **error)
+char *choice_name_table(const TableChoice *choice, Side side, const Table *table)
 {
+    if (!choice->databases[side])
+        return g_strdup(table->label);
+    return choice->has_schemas
+               ? g_strjoin(".", choice->databases[side], table->schema, table->name, NULL)
+               : g_strjoin(".", choice->databases[side], table->name, NULL);
+}
+
+/* Sets `*name` to the table's label or to its schema.name, whichever matches; or else to NULL.
+ * Under
+ * --all-databases, either follows the database's name. */
+static gboolean match_table(const TableChoice *choice, const Pattern *pattern, const Table *table,
+                            char **name, GError **error)
+{
+    const char *database = choice->databases[SOURCE];
     gboolean matched = FALSE;
-    g_autofree char *tried = g_strdup(table->label);
+    g_autofree char *tried =
+        database ? g_strconcat(database, ".", table->label, NULL) : g_strdup(table->label);
     if (!match_name(pattern, tried, &matched, error))
         return FALSE;
-    if (!matched && names_schema(pattern, table->schema)) {
+    if (!matched && (database || names_schema(pattern, table->schema))) {
         g_free(tried);
-        tried = g_strconcat(table->schema, ".", table->name, NULL);
+        tried = database ? choice_name_table(choice, SOURCE, table)
+                         : g_strconcat(table->schema, ".", table->name, NULL);
         if (!match_name(pattern, tried, &matched, error))
             return FALSE;
     }
@@ -114,11 +131,12 @@ static gboolean match_table(const Pattern *pattern, const Table *table, char **n
     return TRUE;
 }
 
-static gboolean match_any(const GArray *list, const Table *table, gboolean *matched, GError **error)
+static gboolean match_any(const TableChoice *choice, const GArray *list, const Table *table,
+                          gboolean *matched, GError **error)
 {
     g_autofree char *name = NULL;
     for (guint i = 0; i < list->len && !name; i++)
-        if (!match_table(&g_array_index(list, Pattern, i), table, &name, error))
+        if (!match_table(choice, &g_array_index(list, Pattern, i), table, &name, error))
             return FALSE;
     *matched = name != NULL;
     return TRUE;
@@ -129,32 +147,51 @@ gboolean patterns_select(const Patterns *patterns, const Table *table, gboolean 
 {
     gboolean included = FALSE;
     gboolean excluded = FALSE;
-    if (!match_any(patterns->includes, table, &included, error) ||
-        !match_any(patterns->excludes, table, &excluded, error))
+    if (!match_any(patterns->choice, patterns->includes, table, &included, error) ||
+        !match_any(patterns->choice, patterns->excludes, table, &excluded, error))
         return FALSE;
     *is_selected = (included || patterns->includes->len == 0) && !excluded;
     return TRUE;
 }
 
+static char *substitute(const Pattern *pattern, const char *name, GError **error)
+{
+    PCRE2_UCHAR renamed[LONGEST_NAME];
+    PCRE2_SIZE size = sizeof renamed;
+    int result = pcre2_substitute(
+        pattern->code, (PCRE2_SPTR)name, strlen(name), 0, PCRE2_SUBSTITUTE_UNSET_EMPTY, NULL, NULL,
+        (PCRE2_SPTR)pattern->replacement, PCRE2_ZERO_TERMINATED, renamed, &size);
+    if (result >= 0)
+        return g_strdup((const char *)renamed);
+    fail(pattern, result, error);
+    return NULL;
+}
+
+gboolean patterns_fail_for_database(const char *name, const char *database, GError **error)
+{
+    error_set(error, ERROR_USAGE, "\"%s\" names a table outside the target's database \"%s\"", name,
+              database);
+    return error_set_hint(error, "write both names as DATABASE.TABLE; to pair two databases, use "
+                                 "--rename '^OLD\\.=NEW.'");
+}
+
 char *patterns_rename(const Patterns *patterns, const Table *table, GError **error)
 {
+    const char *database = patterns->choice->databases[TARGET];
     for (guint i = 0; i < patterns->renames->len; i++) {
         const Pattern *pattern = &g_array_index(patterns->renames, Pattern, i);
         g_autofree char *name = NULL;
-        if (!match_table(pattern, table, &name, error))
+        if (!match_table(patterns->choice, pattern, table, &name, error))
             return NULL;
         if (!name)
             continue;
-        PCRE2_UCHAR renamed[LONGEST_NAME];
-        PCRE2_SIZE size = sizeof renamed;
-        int result = pcre2_substitute(
-            pattern->code, (PCRE2_SPTR)name, strlen(name), 0, PCRE2_SUBSTITUTE_UNSET_EMPTY, NULL,
-            NULL, (PCRE2_SPTR)pattern->replacement, PCRE2_ZERO_TERMINATED, renamed, &size);
-        if (result < 0) {
-            fail(pattern, result, error);
-            return NULL;
-        }
-        return g_strdup((const char *)renamed);
+        g_autofree char *renamed = substitute(pattern, name, error);
+        if (!renamed || !database)
+            return g_steal_pointer(&renamed);
+        if (g_str_has_prefix(renamed, database) && renamed[strlen(database)] == '.')
+            return g_strdup(renamed + strlen(database) + 1);
+        patterns_fail_for_database(renamed, database, error);
+        return NULL;
     }
     return g_strdup(table->label);
 }
@@ -173,4 +210,30 @@ GPtrArray *patterns_find_renamed(const Patterns *patterns, const GPtrArray *tabl
             g_ptr_array_add(found, table);
     }
     return g_steal_pointer(&found);
+}
+
+char *patterns_rename_database(const Patterns *patterns, const char *database, GError **error)
+{
+    g_autofree char *start = g_strconcat(database, ".", NULL);
+    for (guint i = 0; i < patterns->renames->len; i++) {
+        g_autofree char *renamed =
+            substitute(&g_array_index(patterns->renames, Pattern, i), start, error);
+        if (!renamed)
+            return NULL;
+        if (strlen(renamed) > 1 && g_str_has_suffix(renamed, ".") && !g_str_equal(renamed, start))
+            return g_strndup(renamed, strlen(renamed) - 1);
+    }
+    return g_strdup(database);
+}
+
+/* A hard partial match reports success only if no text that follows could change the result. */
+gboolean patterns_exclude_database(const Patterns *patterns, const char *database)
+{
+    g_autofree char *start = g_strconcat(database, ".", NULL);
+    g_autoptr(pcre2_match_data) match = pcre2_match_data_create(1, NULL);
+    for (guint i = 0; i < patterns->excludes->len; i++)
+        if (pcre2_match(g_array_index(patterns->excludes, Pattern, i).code, (PCRE2_SPTR)start,
+                        strlen(start), 0, PCRE2_PARTIAL_HARD, match, NULL) >= 0)
+            return TRUE;
+    return FALSE;
 }

@@ -23,3 +23,18 @@ GPtrArray *patterns_find_renamed(const Patterns *patterns, const GPtrArray *tabl
 /* Returns the table's label as rewritten by the first --rename that matches it, or else
  * unchanged. */
 char *patterns_rename(const Patterns *patterns, const Table *table, GError **error);
+
+/* For --all-databases */
+
+/* Returns the table's name in reports: its label, or else its full name with the database. */
+char *choice_name_table(const TableChoice *choice, Side side, const Table *table);
+
+/* Returns the database's name on the target. A --rename changes it if it turns "NAME." into another
+ * name and a dot. */
+char *patterns_rename_database(const Patterns *patterns, const char *database, GError **error);
+
+/* Whether an --exclude matches "NAME." and whatever may follow it. */
+gboolean patterns_exclude_database(const Patterns *patterns, const char *database);
+
+/* Fails for a target table whose `name` is not in the database that it should be in. */
+gboolean patterns_fail_for_database(const char *name, const char *database, GError **error);

@@ -4,6 +4,7 @@
 
 #include "db/interrupt.h"
 #include "db/snapshot.h"
+#include "run/part.h"
 #include "run/upgrade.h"
 #include "util/error.h"
 
@@ -236,6 +237,10 @@ gboolean job_close_checkpoint(Job *job, gboolean is_complete, GError **error)
             continue;
         is_complete &= recurrence_of(result) == RECURS_SURELY;
         must_restart |= result->compare.is_done && recurrence_of(result) == RECURS_LIKELY;
+    }
+    if (is_complete && job->settings->part) {
+        job->settings->part->is_checkpoint_spent = TRUE;
+        return checkpoint_save(checkpoint, error);
     }
     if (is_complete)
         return checkpoint_remove(checkpoint, error);

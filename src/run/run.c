@@ -6,18 +6,25 @@
 #include "report/metrics.h"
 #include "run/files.h"
 #include "run/job.h"
+#include "run/part.h"
 #include "run/password.h"
 #include "script/script.h"
+
+static gboolean prepare_tables(Job *job, ConnectionPair *connections, GError **error)
+{
+    return job_check_setup(job, connections, error) &&
+           job_lock_snapshots(job, connections, error) &&
+           job_open_replica(job, connections, error) &&
+           job_check_counters(job, connections, error) && job_open_sync(job, connections, error);
+}
 
 static gboolean prepare(Job *job, GError **error)
 {
     ConnectionPair *connections = pool_take(job->session->pool);
-    gboolean prepared =
-        connection_pair_open(connections, error) && job_pin_snapshots(job, connections, error) &&
-        table_set_choose(&job->tables, job->settings, connections, error) &&
-        job_check_setup(job, connections, error) && job_lock_snapshots(job, connections, error) &&
-        job_open_replica(job, connections, error) && job_check_counters(job, connections, error) &&
-        job_open_sync(job, connections, error);
+    gboolean prepared = connection_pair_open(connections, error) &&
+                        job_pin_snapshots(job, connections, error) &&
+                        table_set_choose(&job->tables, job->settings, connections, error) &&
+                        (job->tables.results->len == 0 || prepare_tables(job, connections, error));
     pool_give_back(job->session->pool, connections);
     return prepared;
 }
@@ -46,7 +53,9 @@ static gboolean repair(Job *job, gboolean is_compared, Output *script, GError **
 {
     if (job->settings->is_two_way)
         return job_sync(job, is_compared, error) && job_finish_counters(job, NULL, error);
-    if (!job_recheck_replica(job, is_compared, error) || !job_leave_snapshots(job, error))
+    gboolean is_rechecked = job_recheck_replica(job, is_compared, error);
+    job_group_take_turn(part_member(job->settings->part));
+    if (!is_rechecked || !job_leave_snapshots(job, error))
         return FALSE;
     if (job->settings->command == COMMAND_PLAN)
         return job_write_script(job, script, error);
@@ -71,8 +80,11 @@ static Status finish(Job *job, gboolean is_complete, GError **error)
 static Status run_job(Session *session, Output *script, Metrics *metrics, GError **error)
 {
     g_auto(Job) job;
-    if (!job_init(&job, session, error) || !prepare(&job, error) || !alter_schema(&job, error) ||
-        !job_open_checkpoint(&job, error))
+    if (!job_init(&job, session, error) || !prepare(&job, error))
+        return STATUS_TROUBLE;
+    if (job.tables.results->len == 0) /* one of several databases may have no chosen table */
+        return finish(&job, TRUE, error);
+    if (!alter_schema(&job, error) || !job_open_checkpoint(&job, error))
         return STATUS_TROUBLE;
     gboolean is_compared = compare(&job, error);
     gboolean is_complete = repair(&job, is_compared, script, error);
@@ -100,16 +112,17 @@ static Status connect_and_run(Session *session, Metrics *metrics, GError **error
     return run_job(session, script, metrics, error);
 }
 
-Status run_command(const Settings *settings, gboolean *has_reported, GError **error)
+Status run_command(const Settings *settings, RunSummary *summary, GError **error)
 {
     g_auto(Session) session = {0};
     g_autoptr(Metrics) metrics = NULL;
     if (!settings_check(settings, error) || !session_init(&session, settings, error) ||
         !files_check_distinct(settings, session.endpoints, error) ||
-        (settings->metrics_path && !(metrics = metrics_new(settings->metrics_path, 0, error))))
+        (settings->metrics_path && !settings->part &&
+         !(metrics = metrics_new(settings->metrics_path, 0, error))))
         return STATUS_TROUBLE;
+    session.summary = summary;
     Status status = connect_and_run(&session, metrics, error);
-    *has_reported = session.has_reported;
     if (metrics && !metrics_write(metrics, status, *error ? NULL : error))
         return STATUS_TROUBLE;
     return status;

@@ -1,15 +1,22 @@
 /* The entry point for cli/. A run opens a Session and takes one Job through its stages. */
 #pragma once
 
+#include "report/run-summary.h"
 #include "run/settings.h"
 
 /* Runs the command, writes its report and returns its exit status. An error that ends the whole run
  * is set in `error`, which must not be NULL, and is left for the caller to print. */
-Status run_command(const Settings *settings, gboolean *has_reported, GError **error);
+Status run_command(const Settings *settings, RunSummary *summary, GError **error);
 
-/* Prints the error that ended the run, and also writes it in the report's format. `has_reported`
- * is what run_command() has set, or FALSE if the run never began. */
-void run_report_error(const Settings *settings, gboolean has_reported, const GError *error);
+/* Counts and writes one report. The caller sets what the report is about, and this sets how it is
+ * written. `summary` may be NULL. */
+gboolean run_report(const Settings *settings, RunSummary *summary, Report *report, GError **error);
+
+/* Ends the output of any command, even one that never began. It prints `error`, which is the one
+ * that ended the run or NULL, and writes what the format has to say of the whole run. Returns the
+ * exit status. */
+Status run_report_end(const Settings *settings, RunSummary *summary, Status status,
+                      const GError *error);
 
 /* Makes the run end soon, and roll back any open transaction. Any thread may call this. */
 void run_interrupt(void);

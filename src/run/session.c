@@ -5,6 +5,7 @@
 #include "db/shards.h"
 #include "model/progress.h"
 #include "run/csv-tables.h"
+#include "run/part.h"
 #include "sql/template-loader.h"
 #include "util/error.h"
 #include "util/file.h"
@@ -58,8 +59,9 @@ static gboolean read_endpoints(Session *session, GError **error)
 {
     const Settings *settings = session->settings;
     FOR_EACH_SIDE (side) {
-        session->endpoints[side] =
-            endpoint_parse(settings->endpoints[side], session->endpoints[SOURCE], error);
+        Location location = settings->part ? settings->part->locations[side]
+                                           : (Location){.text = settings->endpoints[side]};
+        session->endpoints[side] = location_resolve(&location, session->endpoints[SOURCE], error);
         if (!session->endpoints[side])
             return error_prefix(error, "cannot read the %s", side_name(side));
         session->servers[side] = server_for(settings, side, session->endpoints[side]);
@@ -82,7 +84,7 @@ static gboolean load_dialects(Session *session, GError **error)
 {
     const Settings *settings = session->settings;
     Endpoint *const *endpoints = session->endpoints;
-    if (settings->templates_directory &&
+    if (settings->templates_directory && !settings->part &&
         !template_loader_add_directory(settings->templates_directory, error))
         return error_prefix(error, "cannot use --templates");
     if (!settings->dialect)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "db/pool.h"
+#include "report/run-summary.h"
 #include "run/settings.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     Pool *pool;
     guint writers; /* how many transactions may write at once: --jobs, or what a pooler allows */
     gboolean has_reported; /* a job has begun to write its report */
+    RunSummary *summary;   /* that counts the reports; may be NULL */
 } Session;
 
 /* Parses the endpoints, and loads --templates and --dialect. It contacts no server. The session

@@ -21,7 +21,14 @@ typedef struct {
     GPtrArray *tables; /* "NAME" or "NAME=TARGET_NAME" */
     GPtrArray *includes, *excludes;
     GPtrArray *renames; /* "PATTERN=REPLACEMENT" */
+
+    /* These are set only for one database of --all-databases. The expressions then match names that
+     * begin with the database, followed by the schema if the engine `has_schemas` in a database. */
+    const char *databases[SIDES];
+    gboolean has_schemas;
 } TableChoice;
+
+typedef struct RunPart RunPart;
 
 /* A job file's [table NAME]. */
 typedef struct {
@@ -38,6 +45,7 @@ typedef struct {
     const char *endpoints[SIDES];     /* the pair that a Session works on */
     GPtrArray *endpoint_lists[SIDES]; /* all the sources and all the targets; may be NULL */
     gboolean has_all_databases, has_all_replicas;
+    RunPart *part; /* set if these are the settings for one of several targets or databases */
     const char *dialect, *templates_directory;
     gboolean asks_passwords;
 

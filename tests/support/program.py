@@ -42,9 +42,30 @@ class Result:
         return self
 
     @property
-    def objects(self):
+    def _lines(self):
         """The JSON Lines on stdout, which must be valid UTF-8."""
         return [json.loads(line) for line in self.stdout.encode().splitlines()]
+
+    @property
+    def run(self):
+        """The last line, which must be the only one about the whole run, and have its status."""
+        *others, last = self._lines
+        assert last["type"] == "run" and last["status"] == self.status, str(self)
+        assert all(entry["type"] != "run" for entry in others), str(self)
+        return last
+
+    @property
+    def objects(self):
+        """The lines before that one, without the durations, which differ from run to run."""
+        lines = self._lines
+        if lines and self.status >= 0:
+            assert self.run == lines.pop()
+        return [{name: value for name, value in entry.items() if name != "seconds"}
+                for entry in lines]
+
+    @property
+    def durations(self):
+        return [entry["seconds"] for entry in self._lines if entry["type"] == "table"]
 
     @property
     def rows(self):

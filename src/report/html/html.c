@@ -11,6 +11,8 @@
 #include "util/error.h"
 #include "util/secret.h"
 
+#include <errno.h>
+
 enum {
     DETAIL_BYTES = 1 << 20, /* for all the tables together */
     LISTED_DRIFTS = 100
@@ -66,6 +68,23 @@ static void append_footer(GString *out)
     g_string_append(out, "<footer>" PACKAGE_STRING "</footer>\n</body>\n</html>\n");
 }
 
+static void append_time(GString *out)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *time = g_date_time_format(now, "%F %T UTC");
+    markup_append(out, "<dt>Ended</dt><dd>%s</dd>\n</dl>\n", time);
+}
+
+static void append_part_head(const Report *report, GString *out)
+{
+    append_concealed(out, "<hr>\n<h2>Target <code>%s</code>", report->labels[TARGET]);
+    if (report->names_database)
+        markup_append(out, ", database <code>%s</code>", report->database);
+    g_string_append(out, "</h2>\n");
+    if (report->trouble)
+        append_error(report->trouble, out);
+}
+
 static void append_head(const Report *report, GString *out)
 {
     Status worst = report->trouble ? STATUS_TROUBLE : table_results_worst_status(report->results);
@@ -78,9 +97,7 @@ static void append_head(const Report *report, GString *out)
     g_string_append(out, "<dl>\n");
     append_concealed(out, "<dt>Source</dt><dd><code>%s</code></dd>\n", report->labels[SOURCE]);
     append_concealed(out, "<dt>Target</dt><dd><code>%s</code></dd>\n", report->labels[TARGET]);
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    g_autofree char *time = g_date_time_format(now, "%F %T UTC");
-    markup_append(out, "<dt>Ended</dt><dd>%s</dd>\n</dl>\n", time);
+    append_time(out);
     if (report->trouble)
         append_error(report->trouble, out);
 }
@@ -127,13 +144,21 @@ static void append_number_cell(gboolean is_known, guint64 number, GString *out)
     markup_append(out, is_known ? "<td>%n</td>" : "<td></td>", number);
 }
 
-static void append_verdict_line(const TableResult *result, guint number, gboolean is_linked,
+/* Returns the id of a table's section, which is unique on the page. */
+static char *name_section(const Report *report, guint number)
+{
+    return report->is_part ? g_strdup_printf("part%u-table%u", report->part_number, number)
+                           : g_strdup_printf("table%u", number);
+}
+
+/* `section` is NULL if the table has none. */
+static void append_verdict_line(const TableResult *result, const char *section,
                                 gboolean has_conflicts, GString *out)
 {
     const DiffCounts totals = summary_present_counts(result), *counts = &totals;
     g_autofree char *title = summary_title(result);
-    if (is_linked)
-        markup_append(out, "<tr><th><a href=\"#table%u\">%s</a>", number, title);
+    if (section)
+        markup_append(out, "<tr><th><a href=\"#%s\">%s</a>", section, title);
     else
         markup_append(out, "<tr><th>%s", title);
     if (result->pair)
@@ -150,20 +175,24 @@ static void append_verdict_line(const TableResult *result, guint number, gboolea
 }
 
 /* Appends the table of verdicts, worst first. `listed` has each result's listed drifts. */
-static void append_verdicts(const GPtrArray *results, const GPtrArray *listed, GString *out)
+static void append_verdicts(const Report *report, const GPtrArray *listed, GString *out)
 {
+    const GPtrArray *results = report->results;
     gboolean has_conflicts = summary_has_conflicts(results);
     g_string_append_printf(out,
                            "<div class=\"scroll\"><table class=\"verdicts\">\n<thead><tr>"
                            "<th>table</th><th>verdict</th><th>source rows</th><th>target rows</th>"
                            "<th>deletes</th><th>updates</th><th>inserts</th>%s</tr></thead>\n",
                            has_conflicts ? "<th>conflicts</th>" : "");
-    for (int status = STATUS_TROUBLE; status >= STATUS_EQUAL; status--)
-        for (guint i = 0; i < results->len; i++)
-            if (status_of(results->pdata[i]) == (Status)status)
-                append_verdict_line(results->pdata[i], i,
-                                    has_details(results->pdata[i], listed->pdata[i]), has_conflicts,
-                                    out);
+    for (int status = STATUS_TROUBLE; status >= STATUS_EQUAL; status--) {
+        for (guint i = 0; i < results->len; i++) {
+            if (status_of(results->pdata[i]) != (Status)status)
+                continue;
+            g_autofree char *section =
+                has_details(results->pdata[i], listed->pdata[i]) ? name_section(report, i) : NULL;
+            append_verdict_line(results->pdata[i], section, has_conflicts, out);
+        }
+    }
     g_string_append(out, "</table></div>\n");
 }
 
@@ -234,18 +263,20 @@ static void write_html(Report *report)
     GString *out = report->text;
     guint harmless = 0;
     g_autoptr(GPtrArray) listed = select_drifts(report, &harmless);
-    append_head(report, out);
-    append_verdicts(report->results, listed, out);
+    (report->is_part ? append_part_head : append_head)(report, out);
+    if (report->results->len > 0)
+        append_verdicts(report, listed, out);
     g_autofree char *folded = harmless > 0 ? summary_describe_harmless(harmless) : NULL;
     if (folded)
         markup_append(out, "<p class=\"absent\">%s</p>\n", folded);
-    guint64 spent = 0;
+    guint64 spent = report->is_part ? (guint64)MAX(ftell(report->stream), 0) : 0;
     for (guint i = 0; i < report->results->len; i++) {
         const TableResult *result = report->results->pdata[i];
         if (!has_details(result, listed->pdata[i]))
             continue;
         g_autofree char *title = summary_title(result);
-        append_verdict(result, markup_append(out, "<section id=\"table%u\">\n<h2>%s ", i, title));
+        g_autofree char *section = name_section(report, i);
+        append_verdict(result, markup_append(out, "<section id=\"%s\">\n<h2>%s ", section, title));
         append_facts(result, listed->pdata[i], g_string_append(out, "</h2>\n"));
         guint64 size = report_size(report);
         if (summary_has_changes(result) && spent < DETAIL_BYTES)
@@ -260,21 +291,70 @@ static void write_html(Report *report)
                       g_string_append(out, "<section>\n<h2>Other tables</h2>\n"));
         g_string_append(out, "</section>\n");
     }
+    if (!report->is_part)
+        append_footer(out);
+}
+
+/* A page of several parts */
+
+static void append_targets(const RunSummary *summary, const GError *trouble, GString *out)
+{
+    g_string_append(out, "<div class=\"scroll\"><table class=\"verdicts\">\n<thead><tr>"
+                         "<th>target</th><th>verdict</th><th>tables</th></tr></thead>\n");
+    for (guint i = 0; i < summary->targets->len; i++) {
+        TargetSummary target = run_summary_get(summary, i, trouble);
+        g_autofree char *tables = target_summary_describe(&target);
+        append_concealed(out, "<tr><th>%s</th>", target.label);
+        markup_append(out, "<td><span class=\"verdict status%u\">%s</span></td><td>%s</td></tr>\n",
+                      target.status, target_summary_verdict(&target), tables);
+    }
+    g_string_append(out, "</table></div>\n");
+}
+
+static void copy_parts(Report *report, FILE *parts)
+{
+    char block[BUFSIZ];
+    gboolean is_rewound = fseek(parts, 0, SEEK_SET) == 0;
+    while (is_rewound && !report->failure && !feof(parts) && !ferror(parts)) {
+        g_string_append_len(report->text, block, (gssize)fread(block, 1, sizeof block, parts));
+        report_flush(report->text, report->stream, &report->failure);
+    }
+    if (!report->failure && (!is_rewound || ferror(parts)))
+        error_set(&report->failure, ERROR_FILE, "cannot write the report: %s", g_strerror(errno));
+}
+
+static void join_parts(Report *report, const RunSummary *summary, Status status)
+{
+    GString *out = report->text;
+    TargetSummary total = run_summary_total(summary);
+    g_autofree char *totals = target_summary_describe(&total);
+    g_autofree char *title =
+        g_strconcat(report->trouble ? "The run ended early. " : "", totals, NULL);
+    append_heading(status, title, out);
+    append_concealed(out, "<dl>\n<dt>Source</dt><dd><code>%s</code></dd>\n", summary->source);
+    append_time(out);
+    if (report->trouble)
+        append_error(report->trouble, out);
+    append_targets(summary, report->trouble, out);
+    copy_parts(report, summary->held_back);
     append_footer(out);
 }
 
 /* A page that has been written is complete, and cannot be added to. */
-static void write_html_error(const GError *error, gboolean has_report, GString *out)
+static void end_html(Report *report, const RunSummary *summary, Status status)
 {
-    if (has_report)
-        return;
-    append_heading(STATUS_TROUBLE, "No table was compared", out);
-    append_error(error, out);
-    append_footer(out);
+    if (summary->held_back) {
+        join_parts(report, summary, status);
+    } else if (report->trouble && !summary->has_report) {
+        append_heading(STATUS_TROUBLE, "No table was compared", report->text);
+        append_error(report->trouble, report->text);
+        append_footer(report->text);
+    }
 }
 
 const ReportFormat report_html = {.write = write_html,
-                                  .write_error = write_html_error,
+                                  .end = end_html,
+                                  .holds_parts_back = TRUE,
                                   .shows_key_range = TRUE,
                                   .needs = NEED_ROW_LIST,
                                   .summary_needs = NEED_ROW_LIST};

@@ -62,8 +62,8 @@ ${types.decimal}
 DECIMAL(#precision,#scale); variant=decimal precision=38 scale=38
 DECIMAL(38,9); variant=decimal precision=38 scale=9 if-it-fits
 ${any-text}
---: types.float = FLOAT; variant=float nan infinity minus-zero
---: types.double = DOUBLE; variant=double nan infinity minus-zero
+--: types.float = FLOAT; variant=float nan infinity
+--: types.double = DOUBLE; variant=double nan infinity
 --: types.binary = BLOB; variant=binary
 --: types.date
 DATE; variant=date infinity any-year

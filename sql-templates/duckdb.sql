@@ -74,12 +74,16 @@ column_default IS NOT NULL AND contains(replace(regexp_replace(coalesce(sql, '')
 
 -- The catalog does not show a column's collation, so the order of text is unknown.
 --: text-order = NULL
+
+-- DuckDB's compression and its UPDATE take -0 for 0, so a table cannot be relied on to keep it.
+--: float-words = nan infinity
+
 --: catalog-columns
 SELECT table_name, column_name, data_type, variant,
        concat_ws(' ', if(is_nullable, 'nullable', NULL), if(is_generated, 'generated', NULL),
            if(data_type = 'VARCHAR[]', 'quotes-elements', NULL),
            if(variant = 'decimal' AND numeric_precision = numeric_scale, 'only-fraction', NULL),
-           CASE WHEN variant IN ('float', 'double') THEN 'nan infinity minus-zero'
+           CASE WHEN variant IN ('float', 'double') THEN '${float-words}'
                 WHEN data_type = 'TIMESTAMP_NS' THEN 'infinity'
                 WHEN variant = 'date' OR variant LIKE 'timestamp%' THEN 'infinity any-year'
                 WHEN variant LIKE 'json%' THEN 'long-numbers'
@@ -147,7 +151,7 @@ CASE WHEN isinf(${column}) THEN ${printed} WHEN ${column} >= TIMESTAMPTZ '0001-0
 
 -- A list of integers or strings is spelled as PostgreSQL spells an array.
 --: array-element
-$[${?quotes-elements}if(regexp_matches(e, '^(?i:null)?$|[{},"\\\s\v]'), '"' || regexp_replace(e, '["\\]', '\\\0', 'g') || '"', e)$|CAST(e AS VARCHAR)$]
+$[${?quotes-elements}if(regexp_matches(e, '^(?i:null)?\z|[{},"\\\s\v]'), '"' || regexp_replace(e, '["\\]', '\\\0', 'g') || '"', e)$|CAST(e AS VARCHAR)$]
 --: text.other.array
 ('{' || array_to_string(list_transform(${column}, lambda e: coalesce(${array-element}, 'NULL')), ',') || '}')
 
@@ -165,7 +169,7 @@ $[${?quotes-elements}if(regexp_matches(e, '^(?i:null)?$|[{},"\\\s\v]'), '"' || r
 CASE WHEN abs(${column}) < 1e15 THEN regexp_replace(CAST(${as-double} AS VARCHAR), '\.0$', '')
      WHEN NOT isfinite(${column}) THEN ${text.float}
      WHEN TRY_CAST(CAST(${as-double} AS VARCHAR) AS DOUBLE) = ${as-double} THEN replace(CAST(${as-double} AS VARCHAR), 'e+', 'e')
-     ELSE printf('%.17g', ${as-double}) END
+     ELSE replace(printf('%.17g', ${as-double}), 'e+', 'e') END
 --: text.double = ${shortest}
 --: without-zeros = if(contains(${text}, '.'), rtrim(rtrim(${text}, '0'), '.'), ${text})
 

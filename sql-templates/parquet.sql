@@ -3,6 +3,7 @@
 --: extends = duckdb
 --: lists-all-schemas =
 --: text-order = 'bytes'
+--: float-words = nan infinity minus-zero
 --: session-read = ${utc}
 --: snapshot-now-refusal = Parquet files have no snapshots
 

@@ -1,0 +1,163 @@
+"""Parquet files and folders as a side. DuckDB's shell writes them."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import matrix, program
+from support.changes import delete, insert, ordered, reported, update
+from support.duckdb import Duckdb, write_parquet
+from support.pair import BISECT, ID_AND_TEXT
+
+# Written by pyarrow, with the columns id, zoned (timestamp[ns, UTC]), plain (timestamp[ns]) and
+# clock (time64[ns]). Each value ends in the fraction .123456789.
+NANOSECONDS = Path(__file__).with_name("nanoseconds.parquet")
+
+
+def numbered(first, end):
+    return f"SELECT id, 'row ' || id AS v FROM range({first}, {end}) AS numbers (id)"
+
+
+def numbered_rows(first, end):
+    return [(number, f"row {number}") for number in range(first, end)]
+
+
+@pytest.fixture(scope="module")
+def parts(tmp_path_factory):
+    """Files to copy: the rows below 10, those from 10 to 19, and two with other columns."""
+    directory = tmp_path_factory.mktemp("parts")
+    write_parquet({directory / "low": numbered(0, 10), directory / "high": numbered(10, 20),
+                   directory / "narrow": "SELECT 10::BIGINT AS id",
+                   directory / "retyped": "SELECT 10.5 AS id, 'a' AS v"})
+    return directory
+
+
+def arrange(parts, root, layout):
+    """Make the files of `layout`, {path: the name of one of the parts, or bytes}."""
+    for name, content in layout.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content if type(content) is bytes
+                                  else (parts / content).read_bytes())
+    return root
+
+
+@matrix.on("postgresql", "mariadb", "sqlite")
+def test_file_repairs_its_table(pair, tmp_path):
+    path = tmp_path / "t.parquet"
+    write_parquet({path: numbered(0, 3000) + " ORDER BY hash(id)"})
+    pair.target.create("t", ID_AND_TEXT, numbered_rows(1, 3001))
+    pair.target.execute("UPDATE t SET v = 'wrong' WHERE id = 1500")
+    changes = ordered([insert(0), update(1500, "v"), delete(3000)])
+    assert reported(pair.diff(*BISECT, source=path).expect(1)) == changes
+    assert reported(pair.apply(source=path).expect(0)) == changes
+    pair.assert_target(numbered_rows(0, 3000))
+    pair.diff(source=pair.target.url(), target=path).expect(0)
+
+
+def test_folder_of_tables(pair, parts, tmp_path):
+    lake = arrange(parts, tmp_path / "it's a [l]ake=*?", {
+        "a.parquet": "low", "b[1].parquet": "low", "b1.parquet": "high", "notes.txt": b"text",
+        "c/part-0.parquet": "low", "c/more/000000_0": "high", "c/_SUCCESS": b"",
+        "c/.part-0.parquet.crc": b"sum", "c/.hidden.parquet": "low", "c/_metadata": "low"})
+    expected = {"a": numbered_rows(0, 10), "b[1]": numbered_rows(0, 10),
+                "b1": numbered_rows(10, 20), "c": numbered_rows(0, 20)}
+    for table in expected:
+        pair.target.create(table, ID_AND_TEXT, [(99, "surplus")])
+    before = sorted(tmp_path.rglob("*"))
+    pair.apply(source=lake, TMPDIR=str(tmp_path), HOME=str(tmp_path)).expect(0)
+    pair.assert_target(expected)
+    assert sorted(tmp_path.rglob("*")) == before
+    assert pair.diff(source=lake / "c/part-0.parquet", *("-t", "part-0=a")).expect(0).tables
+
+
+def test_hive_partitions(pair, tmp_path):
+    texts = {"007": "007", "7": "7", "null": "null", "a%2Fb%3D": "a/b=", "100%": "100%", "": "",
+             "__HIVE_DEFAULT_PARTITION__": None}
+    table = tmp_path / "env=prod/t"
+    write_parquet({table / f"code={text}/id={number}/part-0.parquet": f"SELECT {number} AS id"
+                   for number, text in enumerate(texts)})
+    pair.target.create("t", "id INTEGER PRIMARY KEY, code TEXT")
+    pair.apply(source=table.parent).expect(0)
+    pair.assert_target(list(enumerate(texts.values())))
+    assert pair.diff(source=table).expect(0).verdicts == {"t": "equal"}
+
+
+DOUBTFUL = {
+    "empty part": ({"t/b.parquet": b""}, "b.parquet"),
+    "foreign file": ({"t/b.csv": b"id,v\n10,row 10\n11,row 11\n"}, "b.csv"),
+    "fewer columns": ({"t/b.parquet": "narrow"}, "different columns"),
+    "other types": ({"t/b.parquet": "retyped"}, "different columns"),
+    "other partitions": ({"t/x=1/b.parquet": "high"}, "partitioned by different columns"),
+    "duplicate key": ({"t/b.parquet": "low"}, "duplicate"),
+    "unfinished": ({"t/_temporary/b.parquet": "high"}, "has not finished"),
+    "delta": ({"t/_delta_log/0.json": b"{}"}, "Delta Lake"),
+    "iceberg": ({"t/metadata/v1.metadata.json": b"{}"}, "Iceberg"),
+    "same name": ({"t.parquet": "high"}, "same name"),
+}
+
+
+@pytest.mark.parametrize("case", DOUBTFUL)
+def test_doubtful_folder_deletes_nothing(pair, parts, tmp_path, case):
+    layout, word = DOUBTFUL[case]
+    pair.target.create("t", ID_AND_TEXT, numbered_rows(0, 20))
+    lake = arrange(parts, tmp_path / "lake", {"t/a.parquet": "low", **layout})
+    with pair.unchanged(pair.target):
+        pair.apply(source=lake).expect_error(word)
+
+
+@pytest.mark.parametrize("damage", ["truncated", "overwritten"])
+def test_damaged_part_fails_only_its_table(pair, parts, tmp_path, damage):
+    whole = (parts / "high").read_bytes()
+    broken = whole[:-20] if damage == "truncated" else whole[:4] + b"\xff" * 60 + whole[64:]
+    lake = arrange(parts, tmp_path / "lake",
+                   {"t/a.parquet": "low", "t/b.parquet": broken, "u.parquet": "low"})
+    pair.target.create("t", ID_AND_TEXT, numbered_rows(0, 20))
+    pair.target.create("u", ID_AND_TEXT, numbered_rows(0, 10))
+    assert pair.diff(source=lake).expect(2).verdicts == {"t": "failed", "u": "equal"}
+    with pair.unchanged(pair.target):
+        pair.apply(source=lake).expect(2)
+
+
+def test_error_after_the_first_rows_is_not_their_end(pair, tmp_path):
+    """The table is large enough for its rows to be streamed before the last one fails."""
+    view = "CREATE VIEW t AS SELECT if(id < 149999, id, error('late')) AS id FROM range(150000) r(id)"
+    pair.target.create("t", "id INTEGER")
+    file = Duckdb(tmp_path / "a.duckdb", view)
+    pair.diff("-t", "t", "--summary", source=file.url()).expect_error("late")
+
+
+def test_inside_a_delta_table_or_empty(pair, parts, tmp_path):
+    pair.target.create("t", ID_AND_TEXT, numbered_rows(0, 20))
+    arrange(parts, tmp_path, {"delta/_delta_log/0.json": b"{}", "delta/t/part-0.parquet": "low",
+                              "t.parquet/_SUCCESS": b""})
+    with pair.unchanged(pair.target):
+        pair.apply(source=tmp_path / "delta/t").expect_error("Delta Lake")
+        pair.apply(source=tmp_path / "t.parquet").expect_error("has no Parquet file")
+
+
+def test_two_files(tmp_path):
+    old, new = tmp_path / "old.parquet", tmp_path / "new.parquet"
+    write_parquet({old: numbered(0, 3), new: numbered(2, 4) + " UNION ALL SELECT 1, 'other'"})
+    result = program.run("diff", "--format", "jsonl", "--key", "id", old, new).expect(1)
+    assert reported(result) == ordered([insert(0, "old"), update(1, "v", table="old"),
+                                        delete(3, "old")])
+    before = new.read_bytes()
+    for command in "plan", "apply":
+        program.run(command, "--key", "id", old, new).expect_error("only read")
+    assert new.read_bytes() == before
+
+
+def test_script_does_not_replace_the_file(pair, parts, tmp_path):
+    path = shutil.copy(parts / "low", tmp_path / "t.parquet")
+    pair.target.create("t", ID_AND_TEXT)
+    pair.run("plan", "-o", path, source=path).expect_error("would replace")
+
+
+def test_nanoseconds_count(pair):
+    pair.target.create("nanoseconds", "id INTEGER PRIMARY KEY, zoned DATETIME, plain DATETIME,"
+                       " clock TIME", [(1, *["2020-09-13 12:26:40.123456"] * 2, "00:00:00.123456")])
+    assert reported(pair.apply(source=NANOSECONDS).expect(0)) == [
+        update(1, "zoned", "plain", "clock", table="nanoseconds")]
+    assert pair.target.query("SELECT zoned, plain, clock FROM nanoseconds") == [
+        (*["2020-09-13 12:26:40.123456789"] * 2, "00:00:00.123456789")]

@@ -10,13 +10,13 @@
 -- DuckDB's indexes find single keys, but no ranges.
 --: swept = yes
 
--- Opening a file. Each thread needs its own share of the memory.
+-- Opening a file. Each thread needs its own share of the memory. parquet.sql uses the schema.
 
 --: instance-settings
 SET memory_limit = '512MB';
 SET threads = least(current_setting('threads'), 4);
 SET enable_external_file_cache = false;
-SET parquet_metadata_cache = false
+CREATE SCHEMA sorted
 
 -- A view in the file could otherwise read other files, or the network.
 --: attach
@@ -42,7 +42,7 @@ SELECT count(*) FROM duckdb_tables()
 
 --: catalog-tables
 SELECT schema_name, table_name, CAST(schema_name = 'main' AS INTEGER), 'table',
-       if(regexp_matches(sql, '(?i)[ ("]rowid"? '), 'hides-rowid', ''), estimated_size
+       'enforces-keys' || if(regexp_matches(sql, '(?i)[ ("]rowid"? '), ' hides-rowid', ''), estimated_size
 FROM duckdb_tables() WHERE ${in-file}$[ AND schema_name = ${schema}$]
 UNION ALL
 SELECT schema_name, view_name, CAST(schema_name = 'main' AS INTEGER), 'view', '', NULL

@@ -4,8 +4,12 @@
 --: lists-all-schemas =
 --: text-order = 'bytes'
 --: float-words = nan infinity minus-zero
---: session-read = ${utc}
 --: snapshot-now-refusal = Parquet files have no snapshots
+
+-- A copy in the schema "sorted" hides the view of the same name. DuckDB keeps the least and the
+-- greatest key of each block, and moves blocks to the temporary folder if memory is short.
+--: session-read = ${utc}; SET search_path = 'sorted,main'
+--: sorted-copy = CREATE TABLE IF NOT EXISTS sorted.${table} AS SELECT * FROM main.${table} ORDER BY ${key}
 
 -- Creating the views
 

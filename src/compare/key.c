@@ -24,18 +24,21 @@ static gboolean key_has(const GPtrArray *key, Side side, const Column *column)
     return FALSE;
 }
 
-/* Records whether the side's indexes can find the key, and keep it unique. A warehouse only
- * declares its keys, so they do neither. */
+/* Records whether the side's indexes can find the key, and keep it unique. A warehouse's
+ * keys do not help lookups, and most warehouses only declare them. */
 static void note_indexes(TablePair *pair, const GPtrArray *key, Side side)
 {
     const GPtrArray *indexes = pair->side[side]->indexes;
+    gboolean is_warehouse = pair->side[side]->is_warehouse;
+    gboolean enforces_keys =
+        !is_warehouse || text_is_among(pair->side[side]->words, "enforces-keys");
     pair->key_is_unique[side] = pair->key_is_indexed[side] = FALSE;
-    for (guint i = 0; i < indexes->len && !pair->side[side]->is_warehouse; i++) {
+    for (guint i = 0; i < indexes->len && enforces_keys; i++) {
         const Index *index = indexes->pdata[i];
         guint covered = 0;
         while (covered < index->columns->len && key_has(key, side, index->columns->pdata[covered]))
             covered++;
-        pair->key_is_indexed[side] |= covered > 0;
+        pair->key_is_indexed[side] |= covered > 0 && !is_warehouse;
         pair->key_is_unique[side] |=
             index->unique && covered == index->columns->len && !pair->key_holds_nulls;
     }

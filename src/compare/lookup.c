@@ -1,5 +1,6 @@
 #include "compare/lookup.h"
 
+#include "compare/sorted-copy.h"
 #include "db/shards.h"
 #include "sql/clause.h"
 #include "sql/statement.h"
@@ -114,7 +115,8 @@ static gboolean run_batch(const Lookup *lookup, Connection *connection, guint mo
     g_auto(Batch) batch = {lookup, side, first, *next, first, NULL};
     Request request = {
         .sql = sql, .on_row = take_row, .data = &batch, .fits_in_memory = lookup->fits_in_memory};
-    return connection_run(connection, &request, error);
+    return sorted_copy_prepare(pair, connection, error) &&
+           connection_run(connection, &request, error);
 }
 
 static gboolean run_batches(const Lookup *lookup, Connection *connection, GError **error)

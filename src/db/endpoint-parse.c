@@ -280,6 +280,8 @@ static gboolean read_bare_path(Endpoint *endpoint, const char *path, GError **er
     if (!endpoint->is_read_only && csv_endpoint_recognizes(path) &&
         (!strpbrk(path, "@=") || g_file_test(path, G_FILE_TEST_EXISTS)))
         return read_csv(endpoint, path, error);
+    g_autofree char *table = endpoint->is_read_only ? parquet_name_only_table(path) : NULL;
+    endpoint_set(endpoint, "table", table);
     gboolean needs_duckdb = endpoint->is_read_only || matches("(?i)\\.(duckdb|ddb)$", path);
     return read_path(endpoint, path, needs_duckdb ? "duckdb" : "sqlite", error);
 }

@@ -222,12 +222,17 @@ static char *add_parts(ParquetTable *table, const char *path, gsize root_length,
     return problem;
 }
 
+static char *name_table(const char *path)
+{
+    g_autofree char *base = g_path_get_basename(path);
+    gsize length = strlen(base) - (parquet_is_file_name(base) ? strlen(SUFFIX) : 0);
+    return g_utf8_make_valid(base, (gssize)length);
+}
+
 /* DuckDB's names ignore case, so two tables must differ in more than that. */
 static void add_table(GPtrArray *tables, const char *path)
 {
-    g_autofree char *base = g_path_get_basename(path);
-    g_autofree char *name = g_utf8_make_valid(
-        base, (gssize)(strlen(base) - (parquet_is_file_name(base) ? strlen(SUFFIX) : 0)));
+    g_autofree char *name = name_table(path);
     for (guint i = 0; i < tables->len; i++) {
         ParquetTable *other = tables->pdata[i];
         if (g_ascii_strcasecmp(other->name, name) == 0) {
@@ -283,18 +288,28 @@ static gboolean add_folder(GPtrArray *tables, const char *folder, GError **error
     return tables->len > 0 || error_set(error, ERROR_CONNECTION, "the folder has no Parquet file");
 }
 
+/* Links are kept if possible, so that a table has the name that the user sees. */
+static char *make_absolute(const char *path)
+{
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    return file_is_same(path, absolute) ? g_steal_pointer(&absolute) : file_resolve(path);
+}
+
+char *parquet_name_only_table(const char *path)
+{
+    g_autofree char *absolute = make_absolute(path);
+    g_autoptr(GPtrArray) names = list_names(absolute);
+    return !names || is_one_table(absolute, names) ? name_table(absolute) : NULL;
+}
+
 GPtrArray *parquet_find_tables(const char *path, GError **error)
 {
     g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(parquet_table_free);
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_autofree char *absolute = make_absolute(path);
     struct stat file;
     if (stat(path, &file) != 0) {
         error_set(error, ERROR_CONNECTION, "%s", g_strerror(errno));
         return NULL;
-    }
-    if (!file_is_same(path, absolute)) { /* a ".." follows a link */
-        g_free(absolute);
-        absolute = file_resolve(path);
     }
     if (!S_ISDIR(file.st_mode))
         add_table(tables, absolute);

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from support import matrix, program
+from support import duckdb, matrix, program
 from support.changes import delete, insert, ordered, reported, update
 from support.duckdb import Duckdb, write_parquet
 from support.pair import BISECT, ID_AND_TEXT
+
+pytestmark = duckdb.needed()
 
 # Written by pyarrow, with the columns id, zoned (timestamp[ns, UTC]), plain (timestamp[ns]) and
 # clock (time64[ns]). Each value ends in the fraction .123456789.
@@ -161,3 +163,13 @@ def test_nanoseconds_count(pair):
         update(1, "zoned", "plain", "clock", table="nanoseconds")]
     assert pair.target.query("SELECT zoned, plain, clock FROM nanoseconds") == [
         (*["2020-09-13 12:26:40.123456789"] * 2, "00:00:00.123456789")]
+
+
+@matrix.on("postgresql")
+def test_many_chunks_read_a_sorted_copy(pair, tmp_path):
+    path = tmp_path / "t.parquet"
+    write_parquet({path: "SELECT id, '-0'::DOUBLE AS v FROM range(40) r(id) ORDER BY hash(id)"})
+    pair.target.create("t", "id INTEGER PRIMARY KEY, v float8", [(n, 1) for n in range(40)])
+    log = pair.apply("--chunk-size", "2", "-vv", source=path).expect(0).stderr
+    assert log.count("CREATE TABLE IF NOT EXISTS sorted") == 1 and "cannot make" not in log
+    assert pair.target.query("SELECT v::text, count(*) FROM t GROUP BY 1") == [("-0", 40)]

@@ -4,9 +4,18 @@ import json
 import subprocess
 from collections import Counter
 
-from support import servers
+import pytest
+
+from support import matrix, servers
 from support.database import quoted
 from support.program import HANG_SECONDS, environment
+
+
+def needed():
+    """Return the mark of tests that run only with the extra servers, as DuckDB is installed
+    with those."""
+    return pytest.mark.skipif(not matrix.EXTRA_SERVERS & set(servers.running()),
+                              reason="tests/run --versions adds DuckDB")
 
 
 def literal(text):

@@ -2,4 +2,4 @@
 
 --: replica-list = SHOW SLAVE HOSTS
 --: replica-list-grant = grant REPLICATION MASTER ADMIN
---: server-identity = SELECT CONCAT_WS(' ', @@server_id, @@hostname, @@port, @@datadir)
+--: peer-identity = SELECT CONCAT_WS(' ', @@server_id, @@hostname, @@port, @@datadir)

@@ -27,6 +27,6 @@ see that it is connected, that the account has pg_read_all_stats, and that it li
 --: has-replica-id
 SELECT CASE WHEN pg_is_in_recovery() THEN (current_setting('primary_slot_name') = ${id})::int
             ELSE (SELECT count(*) FROM ${subscriptions} AS s WHERE subslotname = ${id})::int END
---: server-identity
+--: peer-identity
 SELECT concat_ws(' ', system_identifier, extract(epoch FROM pg_postmaster_start_time()), current_setting('port'))
 FROM pg_control_system()

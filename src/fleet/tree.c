@@ -61,7 +61,7 @@ static Peer *peer_open(const Search *search, const FleetServer *server, Side sid
     peer->probe = probe_open(servers_resolve(search->servers, server, search->database, error),
                              side, search->servers->settings, error);
     g_autoptr(GPtrArray) identity =
-        peer->probe ? probe_list(peer->probe, "server-identity", error) : NULL;
+        peer->probe ? probe_list(peer->probe, "peer-identity", error) : NULL;
     if (!identity ||
         (side == TARGET && !(peer->channels = channels_read(&peer->probe->connection, error))))
         return NULL;

@@ -60,57 +60,64 @@ gboolean shards_check_alike(const Server *first, GError **error)
 
 /* Working on all sources at once */
 
+/* One source's part of the work. */
 typedef struct {
-    const Table *table;
-    ShardFunc work;
-    gpointer data;
-    GMutex lock;
-} Task;
-
-/* One source's part of a task. */
-typedef struct {
-    Task *task;
     Connection *connection;
     guint source;
+    EachSourceFunc work;
+    gpointer data;
+    gboolean succeeded;
     GError *error;
 } Part;
 
-/* Calls `work` with a Part for each source, and returns the first source's error. */
-static gboolean run_parts(Connection *source, WorkFunc work, Task *task, GError **error)
+static void run_part(gpointer data)
 {
-    guint count = shards_count_sources(source->server);
+    Part *part = data;
+    part->succeeded = part->work(part->connection, part->source, part->data, &part->error);
+}
+
+gboolean shards_run_on_sources(Connection *first, EachSourceFunc work, gpointer data,
+                               GError **error)
+{
+    guint count = shards_count_sources(first->server);
     g_autofree Part *parts = g_new(Part, count);
     for (guint i = 0; i < count; i++)
-        parts[i] = (Part){task, shards_connection(source, i), i, NULL};
+        parts[i] = (Part){shards_connection(first, i), i, work, data, FALSE, NULL};
 
     GPtrArray *workers = g_ptr_array_new_with_free_func((GDestroyNotify)worker_join);
     for (guint i = 1; i < count; i++)
-        g_ptr_array_add(workers, worker_start(work, &parts[i]));
-    work(&parts[0]);
+        g_ptr_array_add(workers, worker_start(run_part, &parts[i]));
+    run_part(&parts[0]);
     g_ptr_array_unref(workers);
 
     gboolean succeeded = TRUE;
     for (guint i = 0; i < count; i++) {
-        if (parts[i].error && succeeded)
+        if (succeeded && !parts[i].succeeded)
             succeeded = error_move(error, &parts[i].error);
         g_clear_error(&parts[i].error);
     }
     return succeeded;
 }
 
-static void open_part(gpointer data)
+static gboolean open_source(Connection *connection, G_GNUC_UNUSED guint source,
+                            G_GNUC_UNUSED gpointer data, GError **error)
 {
-    Part *part = data;
-    connection_open(part->connection, &part->error);
+    return connection_open(connection, error);
 }
 
 gboolean shards_open(Connection *source, GError **error)
 {
-    return source->server->next_source ? run_parts(source, open_part, NULL, error)
-                                       : connection_open(source, error);
+    return shards_run_on_sources(source, open_source, NULL, error);
 }
 
 /* Working on the shards */
+
+typedef struct {
+    const Table *table;
+    ShardFunc work;
+    gpointer data;
+    GMutex lock;
+} Task;
 
 static guint count_shards(const Table *table)
 {
@@ -150,14 +157,13 @@ static gboolean call_shard(Task *task, Connection *connection, guint number, GEr
            error_prefix(error, "shard %s", shard->name);
 }
 
-static void work_on_part(gpointer data)
+static gboolean call_shards_on(Connection *connection, guint source, gpointer data, GError **error)
 {
-    Part *part = data;
-    const Table *table = part->task->table;
-    for (guint i = 0; i < count_shards(table); i++)
-        if (source_of(table, i) == part->source &&
-            !call_shard(part->task, part->connection, i, &part->error))
-            return;
+    Task *task = data;
+    for (guint i = 0; i < count_shards(task->table); i++)
+        if (source_of(task->table, i) == source && !call_shard(task, connection, i, error))
+            return FALSE;
+    return TRUE;
 }
 
 gboolean shards_run_in_turn(Connection *connection, const Table *table, ShardFunc work,
@@ -177,7 +183,7 @@ gboolean shards_run(Connection *connection, const Table *table, ShardFunc work, 
     if (!table->shards)
         return shards_run_in_turn(connection, table, work, data, error);
     Task task = {.table = table, .work = work, .data = data};
-    gboolean succeeded = run_parts(connection, work_on_part, &task, error);
+    gboolean succeeded = shards_run_on_sources(connection, call_shards_on, &task, error);
     g_mutex_clear(&task.lock);
     return succeeded;
 }

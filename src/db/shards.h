@@ -18,6 +18,13 @@ gboolean shards_check_alike(const Server *first, GError **error);
 guint shards_count_sources(const Server *server);
 Connection *shards_connection(Connection *source, guint number);
 
+/* Calls `work` for all the sources at the same time. If several fail, the first one's error is
+ * returned. */
+typedef gboolean (*EachSourceFunc)(Connection *connection, guint source, gpointer data,
+                                   GError **error);
+gboolean shards_run_on_sources(Connection *first, EachSourceFunc work, gpointer data,
+                               GError **error);
+
 /* One shard's turn in shards_run(). */
 typedef struct {
     Connection *connection;

@@ -36,8 +36,10 @@ static const Endpoint *endpoint_of(const Chooser *chooser, Side side)
 static gboolean read_catalog(Connection *connection, Side side, gpointer data, GError **error)
 {
     TableSet *set = data;
-    set->catalogs[side] = catalog_read(connection, error);
-    return set->catalogs[side] != NULL;
+    if (side == SOURCE)
+        return table_set_read_source_catalogs(set, connection, error);
+    set->catalogs[TARGET] = catalog_read(connection, error);
+    return set->catalogs[TARGET] != NULL;
 }
 
 static gboolean add_result(Chooser *chooser, const Table *const tables[SIDES], const char *name,
@@ -355,7 +357,6 @@ gboolean table_set_choose(TableSet *set, const Settings *settings, ConnectionPai
         .schema_plans = g_ptr_array_new_with_free_func(schema_plan_free),
         .groups = g_ptr_array_new_with_free_func(shard_group_free),
         .drifts = drifts_new(),
-        .other_catalogs = g_ptr_array_new_with_free_func((GDestroyNotify)catalog_free),
     };
     g_autoptr(Patterns) patterns = patterns_compile(&settings->choice, error);
     g_autoptr(GPtrArray) sources = g_ptr_array_new();

@@ -10,6 +10,31 @@
 
 /* The sources */
 
+static gboolean read_catalog(Connection *connection, guint source, gpointer data, GError **error)
+{
+    TableSet *set = data;
+    Catalog *catalog = catalog_read(connection, error);
+    if (source == 0) {
+        set->catalogs[SOURCE] = catalog;
+        return catalog != NULL;
+    }
+    set->other_catalogs->pdata[source - 1] = catalog;
+    return catalog || error_prefix(error, "%s", connection->server->endpoint->label);
+}
+
+static void free_catalog(gpointer catalog)
+{
+    if (catalog)
+        catalog_free(catalog);
+}
+
+gboolean table_set_read_source_catalogs(TableSet *set, Connection *first, GError **error)
+{
+    set->other_catalogs = g_ptr_array_new_with_free_func(free_catalog);
+    g_ptr_array_set_size(set->other_catalogs, (gint)shards_count_sources(first->server) - 1);
+    return shards_run_on_sources(first, read_catalog, set, error);
+}
+
 typedef struct {
     TableSet *set;
     SourceFunc work;
@@ -23,12 +48,6 @@ static gboolean visit_source(ConnectionPair *connections, guint source, gpointer
     TableSet *set = visit->set;
     if (source == 0)
         return visit->work(connections, source, visit->data, error);
-    if (source > set->other_catalogs->len) {
-        Catalog *catalog = catalog_read(&connections->side[SOURCE], error);
-        if (!catalog)
-            return error_prefix(error, "%s", connections->side[SOURCE].server->endpoint->label);
-        g_ptr_array_add(set->other_catalogs, catalog);
-    }
     Catalog *first = set->catalogs[SOURCE];
     set->catalogs[SOURCE] = set->other_catalogs->pdata[source - 1];
     gboolean succeeded = visit->work(connections, source, visit->data, error);
@@ -108,8 +127,7 @@ static gboolean is_wanted(const TableSet *set, guint id)
 }
 
 /* A source that has no table for a group may have lost it, and its rows would then be deleted. */
-static void check_has_shard(const TableSet *set, guint id, const Connection *connection,
-                            guint source)
+static void check_has_shard(const TableSet *set, guint id, const Server *server, guint source)
 {
     const ShardGroup *group = set->groups->pdata[id];
     TableResult *result = set->results->pdata[id];
@@ -117,8 +135,8 @@ static void check_has_shard(const TableSet *set, guint id, const Connection *con
         return;
     GError *failure = NULL;
     error_set(&failure, ERROR_DATA, "the source %s has no shard of table \"%s\"",
-              connection->server->endpoint->label, group->name);
-    error_set_detail(&failure, "every source must have a part of each table, as %s is",
+              server->endpoint->label, group->name);
+    error_set_detail(&failure, "every source must have a part of each table, such as %s",
                      shard_at(group, 0)->name);
     error_set_hint(&failure, "check that source's tables and grants, or leave the table out with "
                              "--exclude");
@@ -126,17 +144,15 @@ static void check_has_shard(const TableSet *set, guint id, const Connection *con
 }
 
 /* The first source's first shard of each group has been described with the other tables. */
-static gboolean describe_on_source(ConnectionPair *connections, guint source, gpointer data,
+static gboolean describe_on_source(Connection *connection, guint source, gpointer data,
                                    GError **error)
 {
     const TableSet *set = data;
-    Connection *connection = &connections->side[SOURCE];
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
     for (guint id = 0; id < set->groups->len; id++) {
         const ShardGroup *group = set->groups->pdata[id];
         if (!is_wanted(set, id))
             continue;
-        check_has_shard(set, id, connection, source);
         for (guint i = source == 0 ? 1 : 0; i < group->shards->len; i++)
             if (shard_at(group, i)->source == source)
                 g_ptr_array_add(tables, shard_at(group, i)->table);
@@ -195,6 +211,9 @@ gboolean table_set_describe_shards(TableSet *set, ConnectionPair *connections, G
     for (guint id = 0; id < set->groups->len; id++) {
         const ShardGroup *group = set->groups->pdata[id];
         TableResult *result = set->results->pdata[id];
+        const Server *server = connections->side[SOURCE].server;
+        for (guint source = 0; server && is_wanted(set, id); server = server->next_source)
+            check_has_shard(set, id, server, source++);
         if (group->shards->len == 1)
             continue;
         set->has_shards = TRUE;
@@ -207,7 +226,7 @@ gboolean table_set_describe_shards(TableSet *set, ConnectionPair *connections, G
     }
     return (!set->has_shards ||
             (settings_check_for_shards(set->settings, error) && check_used_once(set, error))) &&
-           table_set_for_each_source(set, connections, describe_on_source, set, error);
+           shards_run_on_sources(&connections->side[SOURCE], describe_on_source, set, error);
 }
 
 /* Merging */

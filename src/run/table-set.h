@@ -50,6 +50,8 @@ gboolean table_set_pair(const TableSet *set, ConnectionPair *connections, guint 
 
 /* shard-groups.c */
 
+gboolean table_set_read_source_catalogs(TableSet *set, Connection *first, GError **error);
+
 /* Like connection_pair_for_each_source(), and the set meanwhile has that source's catalog. */
 gboolean table_set_for_each_source(TableSet *set, ConnectionPair *connections, SourceFunc work,
                                    gpointer data, GError **error);

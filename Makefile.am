@@ -50,6 +50,7 @@ include src/fleet/sources.am
 include src/report/sources.am
 include src/report/html/sources.am
 include src/run/sources.am
+include src/watch/sources.am
 include src/cli/sources.am
 
 # The dialects are built into the program.

@@ -11,6 +11,7 @@
 #include "sql/dialect.h"
 #include "state/scratch.h"
 #include "util/error.h"
+#include "watch/watch.h"
 
 #include <unistd.h>
 #ifdef __GLIBC__
@@ -54,11 +55,14 @@ static Status dispatch(int count, char **words, GError **error)
     message_configure(arguments.settings.verbosity, arguments.settings.color);
     scratch_start_library();
     dialect_on_fault(exit_for_bad_template);
-    signals_watch();
+    gboolean is_watch = arguments.settings.command == COMMAND_WATCH;
+    signals_watch(is_watch);
     if (arguments.settings.verbosity >= 0)
         progress_line_start();
-    Status status = (fleet_is_wanted(&arguments.settings) ? fleet_run : run_command)(
-        &arguments.settings, &summary, error);
+    Status status = (is_watch ? watch_command
+                     : fleet_is_wanted(&arguments.settings)
+                         ? fleet_run
+                         : run_command)(&arguments.settings, &summary, error);
     progress_line_stop();
     return status;
 }

@@ -217,7 +217,9 @@ static gboolean read_amendment(const Option *option, const char *value, gpointer
 enum {
     PLAN = 1 << COMMAND_PLAN,
     APPLY = 1 << COMMAND_APPLY,
-    ALL = 1 << COMMAND_DIFF | PLAN | APPLY,
+    WATCH = 1 << COMMAND_WATCH,
+    ONCE = 1 << COMMAND_DIFF | PLAN | APPLY, /* the commands that compare once */
+    ALL = ONCE | WATCH,
 };
 
 #define HEADING(text)  \
@@ -240,9 +242,9 @@ const Option options[] = {
     {"target", 0, "ENDPOINT", "name a target; may be repeated",
      ALL, INTO(read_item, endpoint_lists[TARGET]), .takes_endpoint = TRUE},
     {"all-replicas", 0, NULL, "take the source's replicas as the targets",
-     ALL, INTO(read_flag, has_all_replicas)},
+     ONCE, INTO(read_flag, has_all_replicas)},
     {"all-databases", 0, NULL, "compare every database of the servers",
-     ALL, INTO(read_flag, has_all_databases)},
+     ONCE, INTO(read_flag, has_all_databases)},
 
     HEADING("Tables"),
     {"table", 't', "NAME[=TARGET]", "compare only this table; may be repeated",
@@ -276,7 +278,7 @@ const Option options[] = {
     {"soft-delete", 0, "COLUMN", "treat target rows marked in COLUMN as absent",
      ALL, INTO(read_text, pairing.soft_delete)},
     {"limit", 0, "N|P%", "stop a table after this many differing rows",
-     ALL, INTO(read_limit, compare.limit)},
+     ONCE, INTO(read_limit, compare.limit)},
     {"no-delete", 0, NULL, "leave out the deletes",
      ALL, INTO(read_flag, compare.leave_out[CHANGE_DELETE])},
     {"no-update", 0, NULL, "leave out the updates",
@@ -308,7 +310,7 @@ const Option options[] = {
     {"trust-indexes", 0, NULL, "skip the count that detects damaged indexes",
      ALL, INTO(read_flag, compare.trusts_indexes)},
     {"checkpoint", 0, "FILE", "save progress in FILE, and resume from it",
-     ALL, INTO(read_text, checkpoint_path)},
+     ONCE, INTO(read_text, checkpoint_path)},
 
     HEADING("Replicas and snapshots"),
     {"replica", 0, NULL, "TARGET replicates from SOURCE",
@@ -320,11 +322,17 @@ const Option options[] = {
     {"recheck", 0, "SECONDS", "TARGET may be up to this far behind",
      ALL, INTO(read_duration, compare.recheck_delay), .most = 1000000},
     {"source-snapshot", 0, "now|NAME", "read the source as it was at one moment",
-     ALL, INTO(read_text, snapshots[SOURCE])},
+     ONCE, INTO(read_text, snapshots[SOURCE])},
     {"target-snapshot", 0, "now|NAME", "read the target as it was at one moment",
-     ALL, INTO(read_text, snapshots[TARGET])},
+     ONCE, INTO(read_text, snapshots[TARGET])},
     {"syncpoint", 0, "CHANGEFEED", "compare at TiCDC's matching snapshots",
-     ALL, INTO(read_text, syncpoint)},
+     ONCE, INTO(read_text, syncpoint)},
+
+    HEADING("Watching"),
+    {"rescan", 0, "SECONDS", "watch: scan all rows this often (default: a day)",
+     WATCH, INTO(read_number, watch.rescan_seconds), .least = 1, .most = G_MAXINT},
+    {"repair", 0, NULL, "watch: repair the differences that last",
+     WATCH, INTO(read_flag, watch.repairs)},
 
     HEADING("Repairing"),
     {"output", 'o', "FILE", "plan: write the script here, not to stdout",
@@ -338,11 +346,11 @@ const Option options[] = {
     {"chunk-size", 0, "N", "change at most N rows in each transaction",
      ALL, INTO(read_number, chunk_rows), .least = 1, .most = G_MAXUINT},
     {"undo", 0, "DIR", "write scripts that undo the repair",
-     PLAN | APPLY, INTO(read_text, undo_directory)},
+     PLAN | APPLY | WATCH, INTO(read_text, undo_directory)},
     {"backup-as", 0, "NAME", "copy each table before changing it",
-     PLAN | APPLY, INTO(read_text, backup_name)},
+     PLAN | APPLY | WATCH, INTO(read_text, backup_name)},
     {"shallow", 0, NULL, "Databricks: make that copy a shallow clone",
-     PLAN | APPLY, INTO(read_flag, guards.shallow_backup)},
+     PLAN | APPLY | WATCH, INTO(read_flag, guards.shallow_backup)},
 
     HEADING("Safety checks"),
     {"max-deletes", 0, "N|P%|all", "let a table lose at most this many rows",
@@ -362,15 +370,15 @@ const Option options[] = {
 
     HEADING("Two-way sync"),
     {"two-way", 0, NULL, "give each side what the other has",
-     ALL, .read = read_two_way, .field = offsetof(Arguments, settings)},
+     ONCE, .read = read_two_way, .field = offsetof(Arguments, settings)},
     {"conflict", 0, "RULE", "skip, source, target, newest:COL or oldest:COL",
-     ALL, INTO(read_rule, conflict)},
+     ONCE, INTO(read_rule, conflict)},
     {"baseline", 0, "FILE", "record syncs, to pass on edits and deletes",
-     ALL, INTO(read_text, baseline.path)},
+     ONCE, INTO(read_text, baseline.path)},
     {"amend-baseline", 0, "endpoints|tables|reverts", "use a refused baseline anyway",
-     ALL, INTO(read_amendment, baseline.amendment)},
+     ONCE, INTO(read_amendment, baseline.amendment)},
     {"restore", 0, "source|target", "declare this side restored from an older copy",
-     ALL, INTO(read_restore, restore)},
+     ONCE, INTO(read_restore, restore)},
 
     HEADING("Dialects"),
     {"dialect", 0, "NAME", "set the dialect of the script or ODBC server",

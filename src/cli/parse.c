@@ -14,8 +14,10 @@ enum {
     HELP_COLUMN = 34
 };
 
-static const char *const command_names[] = {
-    [COMMAND_DIFF] = "diff", [COMMAND_PLAN] = "plan", [COMMAND_APPLY] = "apply"};
+static const char *const command_names[] = {[COMMAND_DIFF] = "diff",
+                                            [COMMAND_PLAN] = "plan",
+                                            [COMMAND_APPLY] = "apply",
+                                            [COMMAND_WATCH] = "watch"};
 
 char *parse_describe_usage(void)
 {
@@ -23,6 +25,7 @@ char *parse_describe_usage(void)
         "Usage: tablemend diff  [OPTION...] SOURCE TARGET   report the differences\n"
         "       tablemend plan  [OPTION...] SOURCE TARGET   write the repair script\n"
         "       tablemend apply [OPTION...] SOURCE TARGET   repair TARGET and verify it\n"
+        "       tablemend watch [OPTION...] SOURCE TARGET   keep comparing what changes\n"
         "\n"
         "SOURCE and TARGET are each postgresql://user@host:port/database,\n"
         "mysql://user@host:port/database, h=host,u=user,D=database, a SQLite file,\n"
@@ -137,7 +140,7 @@ static gboolean fail_for_command(const char *name, GError **error)
     for (guint i = 0; i < G_N_ELEMENTS(command_names); i++)
         suggestion_consider(&suggestion, command_names[i]);
     suggestion_consider_all(&suggestion, (const char *const[]){"help", "version", NULL});
-    error_set(error, ERROR_USAGE, "unknown command \"%s\": use diff, plan or apply", name);
+    error_set(error, ERROR_USAGE, "unknown command \"%s\": use diff, plan, apply or watch", name);
     point_to_help(error);
     return suggestion_hint(&suggestion, "", error);
 }
@@ -147,14 +150,14 @@ static gboolean read_command(const char *name, Settings *settings, GError **erro
     for (guint i = 0; i < G_N_ELEMENTS(command_names); i++) {
         if (g_str_equal(name, command_names[i])) {
             settings->command = (Command)i;
-            settings->compare.for_repair = i != COMMAND_DIFF;
+            settings->compare.for_repair = i == COMMAND_PLAN || i == COMMAND_APPLY;
             settings->pairing.for_repair |= settings->compare.for_repair;
             return TRUE;
         }
     }
     if (*name && !strpbrk(name, ":=@"))
         return fail_for_command(name, error);
-    error_set(error, ERROR_USAGE, "a command must come first: diff, plan or apply");
+    error_set(error, ERROR_USAGE, "a command must come first: diff, plan, apply or watch");
     return point_to_help(error);
 }
 

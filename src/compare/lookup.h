@@ -13,7 +13,7 @@ typedef struct {
     const TablePair *pair;
     const Value *const *keys; /* all different, in this side's spelling; a NULL is skipped */
     guint count;
-    gboolean locking; /* keep the rows from changing until the transaction ends */
+    gboolean locking;       /* keep the rows from changing until the transaction ends */
     gboolean applies_where; /* find only the rows that pass --where too */
     LookupFunc on_row;
     gpointer data;

@@ -31,6 +31,14 @@ GArray *row_read_new_for(const GPtrArray *changes)
     return rows;
 }
 
+GArray *row_read_for(const GPtrArray *changes)
+{
+    GArray *rows = row_read_new();
+    for (guint i = 0; i < changes->len; i++)
+        row_read_add(rows, changes->pdata[i]);
+    return rows;
+}
+
 /* Reading */
 
 typedef struct {
@@ -136,6 +144,21 @@ gboolean row_read_run(GArray *rows, Connection *connection, RowReadQuery query, 
         previous = pair;
     }
     return TRUE;
+}
+
+static gboolean read_side(Connection *connection, G_GNUC_UNUSED Side side, gpointer data,
+                          GError **error)
+{
+    const Reader *both = data;
+    return row_read_run(both->rows, connection, both->query, error);
+}
+
+gboolean row_read_both(GArray *rows, ConnectionPair *connections, RowReadQuery query,
+                       GError **error)
+{
+    Reader both = {.rows = rows, .query = query};
+    return connection_pair_open(connections, error) &&
+           connection_pair_both(connections, read_side, &both, error);
 }
 
 /* Comparing what was read */

@@ -5,7 +5,7 @@
  * them. */
 #pragma once
 
-#include "db/connection.h"
+#include "db/connection-pair.h"
 #include "model/change.h"
 
 /* What the latest read of each side has found under one change's key. */
@@ -24,6 +24,9 @@ GArray *row_read_new(void);
 void row_read_add(GArray *rows, const Change *change);
 GArray *row_read_new_for(const GPtrArray *changes);
 
+/* Returns such an array for all of these Changes. */
+GArray *row_read_for(const GPtrArray *changes);
+
 typedef struct {
     const char *template; /* a variant of "select", or NULL for that template itself */
     gboolean has_version; /* the template adds a cell with the row's version */
@@ -41,6 +44,10 @@ typedef struct {
 /* Reads the connection's side, and replaces what an earlier read of that side has found. The two
  * sides may be read at the same time. */
 gboolean row_read_run(GArray *rows, Connection *connection, RowReadQuery query, GError **error);
+
+/* Opens the connections if need be, and reads both sides at the same time. */
+gboolean row_read_both(GArray *rows, ConnectionPair *connections, RowReadQuery query,
+                       GError **error);
 
 /* Whether one side's row still has, in the compared columns, the values that the change records. */
 gboolean row_read_matches(const Change *change, Side side, const Value *cells);

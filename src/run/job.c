@@ -51,3 +51,22 @@ gboolean job_check_setup(const Job *job, ConnectionPair *connections, GError **e
             backup_check_name(settings->backup_name, results->len, error)) &&
            (!settings->undo_directory || check_undo(settings, error));
 }
+
+static gboolean prepare_tables(Job *job, ConnectionPair *connections, GError **error)
+{
+    return job_check_setup(job, connections, error) &&
+           job_lock_snapshots(job, connections, error) &&
+           job_open_replica(job, connections, error) &&
+           job_check_counters(job, connections, error) && job_open_sync(job, connections, error);
+}
+
+gboolean job_prepare(Job *job, GError **error)
+{
+    ConnectionPair *connections = pool_take(job->session->pool);
+    gboolean prepared = connection_pair_open(connections, error) &&
+                        job_pin_snapshots(job, connections, error) &&
+                        table_set_choose(&job->tables, job->settings, connections, error) &&
+                        (job->tables.results->len == 0 || prepare_tables(job, connections, error));
+    pool_give_back(job->session->pool, connections);
+    return prepared;
+}

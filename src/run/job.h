@@ -41,6 +41,9 @@ static inline gboolean job_rechecks(const Job *job)
 
 /* Preparing */
 
+/* Chooses the tables, and runs the stages from here to job_open_sync(). */
+gboolean job_prepare(Job *job, GError **error);
+
 /* Pins the snapshots that need no table locks, so that the catalogs are read in them. */
 gboolean job_pin_snapshots(const Job *job, ConnectionPair *connections, GError **error);
 

@@ -10,25 +10,6 @@
 #include "run/password.h"
 #include "script/script.h"
 
-static gboolean prepare_tables(Job *job, ConnectionPair *connections, GError **error)
-{
-    return job_check_setup(job, connections, error) &&
-           job_lock_snapshots(job, connections, error) &&
-           job_open_replica(job, connections, error) &&
-           job_check_counters(job, connections, error) && job_open_sync(job, connections, error);
-}
-
-static gboolean prepare(Job *job, GError **error)
-{
-    ConnectionPair *connections = pool_take(job->session->pool);
-    gboolean prepared = connection_pair_open(connections, error) &&
-                        job_pin_snapshots(job, connections, error) &&
-                        table_set_choose(&job->tables, job->settings, connections, error) &&
-                        (job->tables.results->len == 0 || prepare_tables(job, connections, error));
-    pool_give_back(job->session->pool, connections);
-    return prepared;
-}
-
 /* If the DDL fails, the report tells which statements have already been committed. */
 static gboolean alter_schema(Job *job, GError **error)
 {
@@ -80,7 +61,7 @@ static Status finish(Job *job, gboolean is_complete, GError **error)
 static Status run_job(Session *session, Output *script, Metrics *metrics, GError **error)
 {
     g_auto(Job) job;
-    if (!job_init(&job, session, error) || !prepare(&job, error))
+    if (!job_init(&job, session, error) || !job_prepare(&job, error))
         return STATUS_TROUBLE;
     if (job.tables.results->len == 0) /* one of several databases may have no chosen table */
         return finish(&job, TRUE, error);

@@ -109,6 +109,21 @@ gboolean session_init(Session *session, const Settings *settings, GError **error
     return read_endpoints(session, error) && load_dialects(session, error);
 }
 
+void session_init_copy(Session *session, const Session *original, const Settings *settings)
+{
+    *session = (Session){.settings = settings, .writers = settings->jobs};
+    session->pool = pool_new(session->servers, settings->jobs);
+    FOR_EACH_SIDE (side) {
+        session->endpoints[side] = endpoint_share(original->endpoints[side]);
+        Server *server = &session->servers[side];
+        *server = server_for(settings, side, session->endpoints[side]);
+        for (; server->endpoint->next_source; server = server->next_source) {
+            server->next_source = g_new(Server, 1);
+            *server->next_source = server_for(settings, side, server->endpoint->next_source);
+        }
+    }
+}
+
 void session_release(Session *session)
 {
     g_clear_pointer(&session->pool, pool_free);

@@ -23,6 +23,9 @@ gboolean session_init(Session *session, const Settings *settings, GError **error
 void session_release(Session *session);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Session, session_release)
 
+/* Begins a further session on the endpoints of `original`, which shares no connection with it. */
+void session_init_copy(Session *session, const Session *original, const Settings *settings);
+
 /* Makes the first connection to each server, and checks the settings that depend on the servers. */
 gboolean session_connect(Session *session, GError **error);
 

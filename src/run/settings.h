@@ -13,8 +13,14 @@
 typedef enum {
     COMMAND_DIFF,
     COMMAND_PLAN,
-    COMMAND_APPLY
+    COMMAND_APPLY,
+    COMMAND_WATCH /* the stages never see this: a watch runs them as diff or as apply */
 } Command;
+
+typedef struct {
+    guint rescan_seconds; /* 0 for the default */
+    gboolean repairs;
+} WatchOptions;
 
 /* The lists hold strings, and may be NULL. */
 typedef struct {
@@ -62,6 +68,8 @@ typedef struct {
     ReplicaOptions replica_options;
     const char *snapshots[SIDES];
     const char *syncpoint;
+
+    WatchOptions watch;
 
     gboolean is_two_way;
     Rule conflict;

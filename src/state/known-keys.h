@@ -9,7 +9,7 @@ typedef struct KnownKeys KnownKeys;
 
 typedef enum {
     KNOWN_NOTHING,   /* the key is not stored */
-    KNOWN_SUSPECTED, /* a scan found it to differ, which may be lag */
+    KNOWN_CANDIDATE, /* a scan found it to differ, which may be lag */
     KNOWN_UNSETTLED, /* it keeps changing */
     KNOWN_DIFFERENT, /* it has been confirmed to differ */
     KNOWN_STATES

@@ -1,0 +1,176 @@
+/* Keeps the watch's tables in step with the servers' catalogs. */
+#include "watch/watcher.h"
+
+#include "util/error.h"
+
+gboolean watcher_must_end(const GError *error)
+{
+    return error_is(error, ERROR_INTERRUPTED) || error_is(error, ERROR_FILE) ||
+           error_is(error, ERROR_BROKEN_PIPE);
+}
+
+gboolean watcher_fail_table(Watcher *watcher, WatchedTable *table, GError *failure, GError **error)
+{
+    if (watcher_must_end(failure) || error_is(failure, ERROR_CONNECTION)) {
+        watched_table_ask_for_scan(table, "a connection was lost");
+        return error_move(error, &failure);
+    }
+    watched_table_fail(table, failure, g_get_monotonic_time());
+    if (watched_table_has_failed(table) && !watcher->is_at_gate)
+        g_warning("%s", failure->message);
+    watcher->needs_reload = TRUE;
+    return watcher_drop_pending(watcher, table, error);
+}
+
+/* Reloading */
+
+/* Gives each result of the new job its WatchedTable. Returns the tables that are gone, or have been
+ * redefined, as the values of a hash table. */
+static GHashTable *match_tables(Watcher *watcher, const GPtrArray *results)
+{
+    GHashTable *old = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, watched_table_free);
+    while (watcher->tables->len > 0) {
+        WatchedTable *table = g_ptr_array_steal_index(watcher->tables, watcher->tables->len - 1);
+        char *name = table->definition ? g_strdup(table->definition)
+                                       : g_strdup_printf("%u", table->pair.id);
+        g_hash_table_insert(old, name, table);
+    }
+    g_hash_table_remove_all(watcher->tables_by_id);
+    for (guint i = 0; i < results->len; i++) {
+        TableResult *result = results->pdata[i];
+        g_autofree char *definition = watched_table_define(result);
+        g_autofree gpointer name = NULL;
+        gpointer table = NULL;
+        if (definition && g_hash_table_steal_extended(old, definition, &name, &table))
+            watched_table_rebind(table, result);
+        else
+            table = watched_table_new(result, watcher->next_id++);
+        if (table_result_has_failed(result) && !watcher->is_at_gate)
+            g_warning("%s", ((const GError *)result->errors->pdata[0])->message);
+        g_ptr_array_add(watcher->tables, table);
+        g_hash_table_insert(watcher->tables_by_id,
+                            GUINT_TO_POINTER(((WatchedTable *)table)->pair.id), table);
+    }
+    return old;
+}
+
+static gboolean forget_keys(Watcher *watcher, GHashTable *tables, GError **error)
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, tables);
+    for (gpointer table = NULL; g_hash_table_iter_next(&iterator, NULL, &table);)
+        if (!known_keys_drop(watcher->known, &((WatchedTable *)table)->pair, error) ||
+            !watcher_drop_pending(watcher, table, error))
+            return FALSE;
+    return TRUE;
+}
+
+static void note_logs(const Watcher *watcher)
+{
+    guint seconds = watcher->settings.watch.rescan_seconds;
+    const char *lacks[SIDES];
+    FOR_EACH_SIDE (side)
+        if ((lacks[side] = follower_get_lack(watcher->followers[side])))
+            g_warning("the %s has no usable change log: %s; only the scans every %u seconds and at "
+                      "the end will find its changes",
+                      side_name(side), lacks[side], seconds);
+    for (guint i = 0; i < watcher->tables->len; i++) {
+        WatchedTable *table = watcher->tables->pdata[i];
+        gboolean was_logged = table->is_logged;
+        table->is_logged = table->definition && !lacks[SOURCE] && !lacks[TARGET];
+        for (Side side = 0; table->definition && side < (Side)SIDES; side++) {
+            const char *why = follower_explain_omission(watcher->followers[side], &table->pair);
+            if (why)
+                g_warning("the %s's change log does not show all changes to \"%s\": %s; only the "
+                          "scans every %u seconds and at the end will find them",
+                          side_name(side), table->result->name, why, seconds);
+            table->is_logged &= !why;
+        }
+        if (table->is_logged != was_logged)
+            watched_table_ask_for_scan(table, "its logging has changed");
+    }
+}
+
+/* Both logs must get the new pairs even if one fails, as the old ones are about to be freed. */
+static gboolean give_pairs(const Watcher *watcher, GError **error)
+{
+    g_autoptr(GPtrArray) pairs = g_ptr_array_new();
+    gboolean are_given = TRUE;
+    for (guint i = 0; i < watcher->tables->len; i++) {
+        WatchedTable *table = watcher->tables->pdata[i];
+        if (table->definition)
+            g_ptr_array_add(pairs, &table->pair);
+    }
+    FOR_EACH_SIDE (side)
+        are_given &= follower_set_pairs(watcher->followers[side], pairs, are_given ? error : NULL);
+    if (are_given)
+        note_logs(watcher);
+    return are_given;
+}
+
+/* The events that are still in the inboxes refer to the old tables, so they are taken first. A log
+ * that cannot be read is opened again by give_pairs(). */
+static gboolean take_last_events(Watcher *watcher, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (watcher_take_events(watcher, NULL, &failure))
+        return TRUE;
+    return !watcher_must_end(failure) || error_move(error, &failure);
+}
+
+gboolean watcher_reload(Watcher *watcher, GError **error)
+{
+    g_autoptr(SharedJob) other = shared_job_new(&watcher->session, &watcher->settings, error);
+    if (!other)
+        return FALSE;
+    FOR_EACH_SIDE (side)
+        follower_stop(watcher->followers[side]);
+    SharedJob *latest = other;
+    other = watcher->catalogs;
+    watcher->catalogs = latest;
+    g_clear_pointer(&watcher->connections, connection_pair_free);
+    watcher->connections = connection_pair_new(latest->session.servers);
+    watcher->needs_reload = FALSE;
+    watcher->loaded = watcher->listed = g_get_monotonic_time();
+
+    gboolean is_loaded = take_last_events(watcher, error);
+    g_autoptr(GHashTable) gone = match_tables(watcher, latest->job.tables.results);
+    is_loaded &= forget_keys(watcher, gone, is_loaded ? error : NULL);
+    is_loaded &= give_pairs(watcher, is_loaded ? error : NULL);
+    FOR_EACH_SIDE (side)
+        follower_start(watcher->followers[side]);
+    return is_loaded;
+}
+
+/* Listing */
+
+typedef struct {
+    Catalog *const *before;
+    gboolean has_changed[SIDES];
+} Listing;
+
+static gboolean list_side(Connection *connection, Side side, gpointer data, GError **error)
+{
+    Listing *listing = data;
+    g_autoptr(Catalog) catalog = catalog_read(connection, error);
+    if (!catalog)
+        return FALSE;
+    const GPtrArray *before = catalog_tables(listing->before[side]), *now = catalog_tables(catalog);
+    gboolean is_same = before->len == now->len;
+    for (guint i = 0; is_same && i < now->len; i++)
+        is_same = g_str_equal(((const Table *)before->pdata[i])->label,
+                              ((const Table *)now->pdata[i])->label);
+    listing->has_changed[side] = !is_same;
+    return TRUE;
+}
+
+gboolean watcher_list_tables(Watcher *watcher, GError **error)
+{
+    Listing listing = {.before = watcher->catalogs->job.tables.catalogs};
+    watcher->listed = g_get_monotonic_time();
+    if (!connection_pair_open(watcher->connections, error) ||
+        !connection_pair_both(watcher->connections, list_side, &listing, error))
+        return FALSE;
+    watcher->needs_reload |= listing.has_changed[SOURCE] || listing.has_changed[TARGET];
+    return TRUE;
+}

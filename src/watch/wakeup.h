@@ -1,0 +1,12 @@
+/* Lets other threads end the sleep of the watch's main thread. */
+#pragma once
+
+#include <glib.h>
+
+#define MILLISECONDS(count) ((gint64)(count)*G_TIME_SPAN_MILLISECOND)
+#define SECONDS(count) ((gint64)(count)*G_TIME_SPAN_SECOND)
+
+void wakeup_send(void);
+
+/* Sleeps until the monotonic time `until`, unless a wakeup has been sent since the last call. */
+void wakeup_wait(gint64 until);

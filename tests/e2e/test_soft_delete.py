@@ -167,7 +167,7 @@ def test_a_table_without_a_key(pair):
     pair.create("id INTEGER, v VARCHAR(9)", [(1, "a"), (1, "a"), (2, "new"), (3, "c")],
                 [(1, "a", 0), (2, "old", 0), (2, "old", 0), (3, "c", 1)],
                 target_columns="id INTEGER, v VARCHAR(9), gone INTEGER")
-    undo.assert_round_trip(pair, *SOFT, equal=False)
+    undo.assert_round_trip(pair, *SOFT, commands=["apply"], equal=False)
     pair.apply(*SOFT).expect(0)
     pair.assert_target([(1, "a", 0), (1, "a", 0), (2, "new", 0), (2, "old", 1), (2, "old", 1),
                         (3, "c", 0)])

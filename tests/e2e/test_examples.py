@@ -272,6 +272,18 @@ def test_repair_a_replica(shell, tmp_path, texts):
         live.assert_equal()
 
 
+@recipe("Check a copy that a pipeline feeds")
+@on("mariadb-postgresql")
+def test_check_a_copy_that_a_pipeline_feeds(pair, shell, texts):
+    check, repair = texts
+    pair.create(ORDERS, GOOD, [(*row, False) for row in BAD], "orders",
+                f"{ORDERS}, __deleted BOOLEAN")
+    name_sides(shell, pair, "mysql://prod/shop", "postgresql://reports/shop")
+    shell.run(check, 1, 0)
+    shell.run(repair, 0)
+    assert pair.target.query("SELECT id FROM orders WHERE __deleted") == [(4,)]
+
+
 @recipe("Verify a shadow table")
 @on("mariadb")
 def test_verify_a_shadow_table(pair, shell, texts):

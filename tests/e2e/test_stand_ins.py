@@ -115,6 +115,16 @@ def test_stale_script_stops_and_duplicates_are_noticed(pair, imitation):
 
 
 @on("postgresql")
+def test_soft_deletes_after_a_recheck(pair, imitation):
+    pair.create(ID_AND_TEXT, [(1, "right"), (2, "back"), (4, "absent")],
+                [(1, "wrong", False), (2, "old", True), (3, "surplus", False)],
+                target_columns=f"{ID_AND_TEXT}, gone BOOLEAN NOT NULL")
+    pair.apply(*TEMPLATES, "--soft-delete", "gone", "--recheck", "0.1").expect(0)
+    assert pair.target.query("SELECT * FROM t ORDER BY id") == [
+        (1, "right", False), (2, "back", False), (3, "surplus", True), (4, "absent", False)]
+
+
+@on("postgresql")
 def test_two_way_with_a_baseline(pair, imitation, tmp_path):
     options = *TEMPLATES, "--two-way", "--baseline", tmp_path / "baseline"
     pair.create(ID_AND_TEXT + ", n INTEGER", [(1, "a", 1), (2, "b", 2)], [(3, "c", 3)])

@@ -1,0 +1,27 @@
+/* Reads the items of the options, which have the form NAME=VALUE, and finds the columns that they
+ * name. */
+#pragma once
+
+#include "types/table.h"
+
+typedef struct {
+    char *name;
+    const char *value; /* points into the item's text; NULL if that is only a name */
+} Item;
+
+/* Splits the text at its first "=". */
+Item item_parse(const char *text);
+void item_release(Item *item);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Item, item_release)
+
+static inline guint items_count(const GPtrArray *items)
+{
+    return items ? items->len : 0;
+}
+
+/* Returns the column of `table` that `name` stands for, or NULL. The name is COLUMN, or
+ * SCOPE.COLUMN where SCOPE is the name of the table `source`. `table` may be NULL. */
+Column *item_find_column(const Table *table, const Table *source, const char *name);
+
+/* Returns whether the SQL has the column's name as a word, in any case. */
+gboolean item_mentions(const char *sql, const Column *column);

@@ -38,7 +38,7 @@ static char *name_of_own_type(G_GNUC_UNUSED const MYSQL_FIELD *field)
     return NULL;
 }
 
-static void describe_string(const MYSQL_FIELD *field, ResultColumn *column)
+static void describe_string(const MYSQL_FIELD *field, ReportedColumn *column)
 {
     gboolean is_binary = field->charsetnr == BINARY_CHARSET;
     gint64 length = (gint64)field->length / (is_binary ? 1 : BYTES_PER_CHARACTER);
@@ -54,7 +54,7 @@ static void describe_string(const MYSQL_FIELD *field, ResultColumn *column)
 }
 
 /* A decimal's length counts its point and its sign. */
-static void describe_decimal(const MYSQL_FIELD *field, ResultColumn *column)
+static void describe_decimal(const MYSQL_FIELD *field, ReportedColumn *column)
 {
     column->scale = (int)field->decimals;
     column->size = (gint64)field->length - (field->decimals > 0) - !(field->flags & UNSIGNED_FLAG);
@@ -62,14 +62,14 @@ static void describe_decimal(const MYSQL_FIELD *field, ResultColumn *column)
     column->type = g_strdup_printf("decimal(%" G_GINT64_FORMAT ",%d)", column->size, column->scale);
 }
 
-static void describe_time(const MYSQL_FIELD *field, const char *name, ResultColumn *column)
+static void describe_time(const MYSQL_FIELD *field, const char *name, ReportedColumn *column)
 {
     column->scale = (int)MIN(field->decimals, MOST_TIME_DIGITS);
     column->type =
         column->scale > 0 ? g_strdup_printf("%s(%d)", name, column->scale) : g_strdup(name);
 }
 
-static void describe_field(const MYSQL_FIELD *field, ResultColumn *column)
+static void describe_field(const MYSQL_FIELD *field, ReportedColumn *column)
 {
     const char *plain = name_of_plain_type(field->type);
     gboolean is_unsigned = IS_NUM(field->type) && field->type != MYSQL_TYPE_YEAR &&

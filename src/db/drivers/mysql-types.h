@@ -5,5 +5,5 @@
 
 #include <mysql.h>
 
-/* Replaces the contents of `columns` with a ResultColumn for each of the result's columns. */
+/* Replaces the contents of `columns` with a ReportedColumn for each of the result's columns. */
 void mysql_types_describe(MYSQL_RES *result, GPtrArray *columns);

@@ -37,6 +37,7 @@ include src/db/drivers/sources.am
 include src/db/catalog/sources.am
 include src/csv/sources.am
 include src/compare/sources.am
+include src/transform/sources.am
 include src/changelog/sources.am
 include src/schema/sources.am
 include src/order/sources.am

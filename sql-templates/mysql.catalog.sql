@@ -58,7 +58,7 @@ SELECT table_name, column_name, column_type,
             ELSE CONCAT(~0 >> (64 - bits + (column_type NOT LIKE '%unsigned%'))) END
 FROM (SELECT c.*, CASE data_type WHEN 'tinyint' THEN 8 WHEN 'smallint' THEN 16
                       WHEN 'mediumint' THEN 24 WHEN 'int' THEN 32 WHEN 'bigint' THEN 64 END AS bits
-      FROM information_schema.columns c
+      FROM $[${results}$|information_schema.columns$] c
       WHERE table_schema = ${schema} AND table_name IN (${names})) AS described
 ORDER BY ordinal_position
 --: float-traits = minus-zero

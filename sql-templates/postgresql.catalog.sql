@@ -31,12 +31,13 @@ FROM tree JOIN pg_class d ON d.oid = member JOIN pg_namespace n ON n.oid = d.rel
 -- NULLs.
 --: catalog-columns
 WITH RECURSIVE typed (relname, attrelid, attnum, typid, typmod) AS (
-    SELECT c.relname, a.attrelid, a.attnum, a.atttypid, a.atttypmod
+$[    SELECT ''::name, attrelid, attnum, atttypid, atttypmod FROM ${results} a
+$|    SELECT c.relname, a.attrelid, a.attnum, a.atttypid, a.atttypmod
     FROM pg_attribute a
     JOIN pg_class c ON c.oid = a.attrelid JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE n.nspname = ${schema} AND c.relname IN (${names})
       AND a.attnum > 0 AND NOT a.attisdropped
-  UNION ALL
+$]  UNION ALL
     SELECT relname, attrelid, attnum, t.typbasetype, t.typtypmod
     FROM typed JOIN pg_type t ON t.oid = typid AND t.typtype = 'd'
 ), described AS (
@@ -61,7 +62,7 @@ WITH RECURSIVE typed (relname, attrelid, attnum, typid, typmod) AS (
                 WHEN t.typname IN ('json', 'jsonb') THEN 'json'
                 WHEN t.typname = 'inet' THEN 'other.inet'
                 ELSE 'other' END AS variant
-    FROM typed JOIN pg_attribute a USING (attrelid, attnum)
+    FROM typed JOIN $[${results}$|pg_attribute$] a USING (attrelid, attnum)
     JOIN pg_type t ON t.oid = typid AND t.typtype <> 'd'
     LEFT JOIN pg_collation l ON l.oid = a.attcollation
 )

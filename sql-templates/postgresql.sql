@@ -13,7 +13,7 @@
 -- Reading
 
 --: relation = $[${?inherited}ONLY $]${table}
---: select-with-children = SELECT ${list} FROM ${table}$[ WHERE ${where}$]
+--: select-with-children = SELECT ${list} FROM $[${derived-with-children}$|${table}$]$[ WHERE ${where}$]
 
 -- Many types have no "=", or one that ignores some differences, so their values are read and
 -- guarded as text.

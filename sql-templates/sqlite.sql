@@ -50,7 +50,7 @@ WHERE l.schema = $[${schema}$|'main'$] AND l.name NOT LIKE 'sqlite\_%' ESCAPE '\
 -- The declared type says what the values mean, and the affinity says how they are coerced. Only an
 -- alias of the rowid is certain to contain only integers.
 --: catalog-columns
-WITH declared AS (
+WITH declared AS ($[${results}$|
     SELECT l.name AS tab, c.*, upper(c.type) AS t, l.strict,
            c.pk = 1 AND l.type = 'table' AND NOT l.wr AND NOT EXISTS (
                SELECT 1 FROM pragma_index_list(l.name) WHERE origin = 'pk') AS is_rowid,
@@ -62,7 +62,7 @@ WITH declared AS (
          pragma_table_xinfo(l.name) c
     WHERE c.hidden <> 1 OR (l.name, c.name) IN (SELECT name, language FROM ${full-text-tables})
   UNION ALL
-    SELECT name, -1, 'rowid', 'INTEGER', 1, NULL, 1, 0, 'INTEGER', 0, 1, NULL FROM (${full-text})
+    SELECT name, -1, 'rowid', 'INTEGER', 1, NULL, 1, 0, 'INTEGER', 0, 1, NULL FROM (${full-text})$]
 ), described AS (
     SELECT *,
            CASE WHEN t GLOB 'BOOL*' THEN 'boolean'
@@ -195,7 +195,7 @@ ${rows}
 
 --: load-bound = INSERT${or-abort} INTO ${table} (${columns}) VALUES (${parameters})
 --: parameter = ?
---: unload = SELECT ${list} FROM ${table}$[ WHERE ${where}$]
+--: unload = SELECT ${list} FROM ${relation}$[ WHERE ${where}$]
 -- Text in UTF-16 is recoded as it is read. A loss there would affect both sides alike and go
 -- unnoticed.
 --: loadable = $[${!virtual}${!cast-encoding}${!through-odbc}yes$]

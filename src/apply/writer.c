@@ -104,6 +104,8 @@ static const char *check_any_copy(const WriteCase *write)
     for (guint i = 0; i < pair->column_count; i++)
         if (pair->columns[i].role != ROLE_KEPT && !column_pair_is_checked(&pair->columns[i]))
             return "a column is not compared";
+    if (pair->computed)
+        return "--target-expr must be checked as each row is written";
     if (write->is_unrepairable)
         return "the table can only be compared";
     if (write->has_failed_check)

@@ -196,13 +196,29 @@ static gboolean applies_to_command(const JobFile *file, const Option *option)
     return is_allowed_in_file(option) && option->commands & 1U << file->arguments->settings.command;
 }
 
+/* A section or the command line must not drop a mask by adding another. The most specific values
+ * come last, where they prevail. `own` is NULL for the tables that have no section. */
+static gboolean add_up_values(const JobFile *file, OptionValues *own, OptionValues *given,
+                              const Option *option, Arguments *into, GError **error)
+{
+    const Section *general = file->sections->pdata[0];
+    g_clear_pointer(&G_STRUCT_MEMBER(GPtrArray *, into, option->field), g_ptr_array_unref);
+    return read_values(general->values, option, into, error) &&
+           (!own || read_values(own, option, into, error)) &&
+           read_values(given, option, into, error);
+}
+
 static gboolean apply_general(const JobFile *file, OptionValues *given, GError **error)
 {
     const Section *general = file->sections->pdata[0];
-    for (const Option *option = options; option < options + option_count; option++)
-        if (applies_to_command(file, option) && !overrides(given, option) &&
-            !read_values(general->values, option, file->arguments, error))
+    for (const Option *option = options; option < options + option_count; option++) {
+        if (!applies_to_command(file, option))
+            continue;
+        if (option->adds_up ? !add_up_values(file, NULL, given, option, file->arguments, error)
+                            : !overrides(given, option) &&
+                                  !read_values(general->values, option, file->arguments, error))
             return FALSE;
+    }
     return TRUE;
 }
 
@@ -233,7 +249,9 @@ static gboolean apply_section(const JobFile *file, const Section *section, Optio
             continue;
         OptionValues *values =
             overrides(section->values, option) ? section->values : general->values;
-        if (!read_values(overrides(given, option) ? given : values, option, merged, error))
+        if (option->adds_up
+                ? !add_up_values(file, section->values, given, option, merged, error)
+                : !read_values(overrides(given, option) ? given : values, option, merged, error))
             return FALSE;
     }
 

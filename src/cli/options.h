@@ -22,6 +22,7 @@ struct Option {
     guint least, most; /* the range of a number */
     gboolean command_line_only;
     gboolean takes_endpoint; /* its value may hold a password */
+    gboolean adds_up;        /* a job file's values are added to, and not replaced */
 };
 
 typedef struct {

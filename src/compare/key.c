@@ -159,6 +159,20 @@ typedef struct {
 /* In the order of preference. */
 static const KeyKind KEY_KINDS[] = {{TRUE, FALSE}, {FALSE, FALSE}, {TRUE, TRUE}, {FALSE, TRUE}};
 
+/* If --source-expr supplies a part of the target's key, such as the number of a shard, then the
+ * source's key does not identify the target's rows. */
+static gboolean is_target_key_supplied(const TablePair *pair, GArray *matched)
+{
+    const GPtrArray *indexes = pair->side[TARGET]->indexes;
+    const Index *first = indexes->len > 0 ? indexes->pdata[0] : NULL;
+    for (guint i = 0; first && first->unique && i < first->columns->len; i++) {
+        const ColumnPair *column = find_paired(matched, TARGET, first->columns->pdata[i]);
+        if (column && column_has_word(column->side[SOURCE], "supplied"))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 /* Tries the indexes of the sides from `first` on. Leaves `*key` NULL if no index of this kind
  * identifies the rows. */
 static gboolean try_indexes(ConnectionPair *connections, TablePair *pair, GArray *matched,
@@ -208,7 +222,8 @@ GPtrArray *key_choose(ConnectionPair *connections, TablePair *pair, GArray *matc
             return NULL;
     }
     /* A shard's own key may repeat in the next shard, so the target's keys are preferred. */
-    for (guint i = 0; !key && pair->side[SOURCE]->shards && !KEY_KINDS[i].with_nulls; i++)
+    gboolean prefers_target = pair->side[SOURCE]->shards || is_target_key_supplied(pair, matched);
+    for (guint i = 0; !key && prefers_target && !KEY_KINDS[i].with_nulls; i++)
         if (!try_indexes(connections, pair, matched, KEY_KINDS[i], TARGET, &key, error))
             return NULL;
     for (guint i = 0; !key && i < G_N_ELEMENTS(KEY_KINDS); i++)

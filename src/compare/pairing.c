@@ -132,6 +132,9 @@ static GArray *match_columns(const TablePair *pair, const PairingOptions *option
 static gboolean is_wanted(const TablePair *pair, const ColumnPair *column,
                           const PairingOptions *options)
 {
+    FOR_EACH_SIDE (side)
+        if (column->side[side] && column_has(column->side[side], TRAIT_OMITTED))
+            return FALSE;
     return (!options->columns || is_either_named(pair, column, options->columns)) &&
            !is_either_named(pair, column, options->ignored);
 }
@@ -210,6 +213,11 @@ static gboolean is_loose(const Looseness *looseness)
     return looseness->tolerance || looseness->time_digits >= 0 || looseness->trim;
 }
 
+static gboolean has_nulls_rule(const Looseness *looseness)
+{
+    return looseness->zero_dates_as_null || looseness->empty_as_null;
+}
+
 /* Puts the key's columns first, in its order, and then the others that are needed. */
 static gboolean arrange(TablePair *pair, GArray *matched, const GPtrArray *key,
                         const PairingOptions *options, GError **error)
@@ -224,7 +232,9 @@ static gboolean arrange(TablePair *pair, GArray *matched, const GPtrArray *key,
         if (g_ptr_array_find((GPtrArray *)key, column, &position)) {
             column->role = ROLE_KEY;
         } else if (column->role == ROLE_COMPARED || keep_uncompared(column, options)) {
-            column->looseness = is_loose(&options->looseness) ? &options->looseness : NULL;
+            column->looseness = is_loose(&options->looseness) || has_nulls_rule(&options->looseness)
+                                    ? &options->looseness
+                                    : NULL;
             position = next++;
         } else {
             continue;
@@ -300,8 +310,8 @@ static gboolean check_filter_zone(const Connection *connection, const Table *tab
     return TRUE;
 }
 
-static gboolean check_filter(Connection *connection, const Table *table, const char *option,
-                             const char *filter, GError **error)
+gboolean pairing_check_filter(Connection *connection, const Table *table, const char *option,
+                              const char *filter, GError **error)
 {
     if (!filter)
         return TRUE;
@@ -359,9 +369,10 @@ static gboolean check_table(const ShardCall *call, gpointer data, GError **error
         !find_hidden_columns(connection, table, &has_hidden_columns, error))
         return FALSE;
     pair->has_hidden_columns[side] |= has_hidden_columns;
-    return check_filter(connection, table, "--where", pair->where, error) &&
-           check_filter(connection, table, side == SOURCE ? "--source-where" : "--target-where",
-                        pair->scope[side], error);
+    return pairing_check_filter(connection, table, "--where", pair->where, error) &&
+           pairing_check_filter(connection, table,
+                                side == SOURCE ? "--source-where" : "--target-where",
+                                pair->scope[side], error);
 }
 
 static gboolean check_side(Connection *connection, Side side, gpointer pair, GError **error)
@@ -430,7 +441,8 @@ TablePair *pairing_build(ConnectionPair *connections, const Table *const tables[
     pair->name = tables[SOURCE]->label;
     pair->where = options->where;
     memcpy(pair->side, tables, sizeof pair->side);
-    memcpy(pair->scope, options->scope, sizeof pair->scope);
+    FOR_EACH_SIDE (side)
+        pair->scope[side] = table_outer_filter(tables[side], options->scope[side]);
     if (!connection_pair_both(connections, check_side, pair, error))
         return NULL;
 

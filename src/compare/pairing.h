@@ -4,6 +4,7 @@
 
 #include "db/connection-pair.h"
 #include "model/pair.h"
+#include "model/transform-options.h"
 
 /* The lists hold names, and may be NULL. A name may be either side's. */
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     const char *scope[SIDES];
     const char *soft_delete; /* the name of the target's column that marks a row as deleted */
     Looseness looseness;
+    TransformOptions transform;
     gboolean for_repair;       /* rows will be written, so columns that are left out are read too */
     gboolean as_first_release; /* underscores count in names, and no chosen key holds NULLs */
 } PairingOptions;
@@ -29,6 +31,10 @@ gboolean pairing_check_names(GPtrArray *const tables[SIDES], const PairingOption
  * options leave them out. */
 GArray *pairing_match(const Table *const tables[SIDES], const PairingOptions *options,
                       GError **error);
+
+/* Fails, naming `option`, unless the server accepts the filter for the table. It may be NULL. */
+gboolean pairing_check_filter(Connection *connection, const Table *table, const char *option,
+                              const char *filter, GError **error);
 
 /* Returns a new pair. It fails with ERROR_USAGE if the options are wrong, and with another code if
  * the tables cannot be compared. The tables and the options must outlive the pair. */

@@ -90,7 +90,7 @@ static Needs find_needs(const TableComparison *comparison)
     Needs needs = 0;
     if (table_pair_is_filtered(pair))
         needs |= NEED_FILTER;
-    if (pair->side[SOURCE]->subquery || pair->side[TARGET]->subquery)
+    if (pair->side[SOURCE]->subquery || pair->side[TARGET]->subquery || pair->computed)
         needs |= NEED_SUBQUERY;
     if (pair->side[SOURCE]->shards)
         needs |= NEED_SHARDS;

@@ -175,6 +175,9 @@ int row_check_find_mismatch(const Change *change, const Value *cells, gboolean c
         const ColumnPair *column = &pair->columns[i];
         gboolean is_carried = column->role == ROLE_CARRIED && change->kind == CHANGE_INSERT &&
                               !column_has(column->side[TARGET], TRAIT_GENERATED);
+        if (column->compared_as && change->kind == CHANGE_UPDATE &&
+            table_pair_agrees_at(pair, i, change->row[SOURCE]->cells, change->row[TARGET]->cells))
+            continue;
         if ((column_pair_is_compared(column) || (carried_too && is_carried)) &&
             change->row[SOURCE]->cells[i].type != VALUE_ABSENT &&
             !column_pair_equal(column, &change->row[SOURCE]->cells[i], &cells[i]))
@@ -275,6 +278,9 @@ static gboolean verify_entry(const Entry *entry, const char *consequence, GError
     change_fail_to_store(change, (guint)position, error);
     error_set_detail(error, "%s in %s; %s", detail->str,
                      change->pair->columns[position].side[TARGET]->type, consequence);
+    if (change->pair->columns[position].side[TARGET]->expression)
+        return error_set_hint(error, "--target-expr alters the value that was written; to convert "
+                                     "what is written, use --source-expr");
     return error_set_hint(error, "look for a trigger or a type that alters the value, or leave the "
                                  "column out with --ignore-columns");
 }

@@ -1,6 +1,7 @@
 #include "db/connection.h"
 
 #include "db/interrupt.h"
+#include "db/masked-errors.h"
 #include "db/pooler.h"
 #include "db/snapshot-session.h"
 #include "db/watchdog.h"
@@ -103,15 +104,26 @@ static void drop_connection(Connection *connection)
     close_session(connection);
 }
 
+/* The SQL is cut between words, because only a whole secret is concealed in the log. */
+static int count_logged_bytes(const char *sql)
+{
+    gsize length = strnlen(sql, LOGGED_BYTES);
+    while (length > 0 && g_ascii_isalnum(sql[length]) && g_ascii_isalnum(sql[length - 1]))
+        length--;
+    return (int)length;
+}
+
 static gboolean run_once(Connection *connection, const Request *request, GError **error)
 {
-    g_debug("%s: %.*s", server_name(connection->server), LOGGED_BYTES, request->sql);
+    g_debug("%s: %.*s", server_name(connection->server), count_logged_bytes(request->sql),
+            request->sql);
     g_autoptr(GError) failure = NULL;
     gint64 start = g_get_monotonic_time();
     connection->has_stalled = FALSE;
     gboolean succeeded =
         (connection->watchdog ? send_watched : send_unwatched)(connection, request, &failure);
     record_duration(connection, start);
+    masked_errors_withhold(connection_dialect(connection), request, &failure);
     if (error_is(failure, ERROR_CONNECTION))
         drop_connection(connection);
     return succeeded || error_move(error, &failure);

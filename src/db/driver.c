@@ -71,3 +71,24 @@ ErrorCode driver_classify_sqlstate(const char *state)
         return ERROR_CONTENTION;
     return g_str_equal(state, "42501") ? ERROR_DENIED : ERROR_QUERY;
 }
+
+static void result_column_free(gpointer data)
+{
+    ReportedColumn *column = data;
+    g_free(column->name);
+    g_free(column->type);
+    g_free(column);
+}
+
+GPtrArray *driver_new_columns(void)
+{
+    return g_ptr_array_new_with_free_func(result_column_free);
+}
+
+ReportedColumn *driver_add_column(GPtrArray *columns, const char *name)
+{
+    ReportedColumn *column = g_new(ReportedColumn, 1);
+    *column = (ReportedColumn){.name = g_strdup(name), .size = -1, .scale = -1};
+    g_ptr_array_add(columns, column);
+    return column;
+}

@@ -12,6 +12,17 @@ typedef gboolean (*RowFunc)(Value *cells, guint count, gpointer data, GError **e
 /* A RowFunc that appends a new Row to the GPtrArray `rows`. */
 gboolean driver_keep_row(Value *cells, guint count, gpointer rows, GError **error);
 
+/* A column of a result. The dialect's "result-column" knows what the driver means by the type. */
+typedef struct {
+    char *name, *type;
+    gint64 size; /* -1 if the type has none, as for `scale` */
+    int scale;
+} ReportedColumn;
+
+/* Returns an array for ReportedColumns, and appends one that has no type yet. */
+GPtrArray *driver_new_columns(void);
+ReportedColumn *driver_add_column(GPtrArray *columns, const char *name);
+
 typedef struct {
     const char *sql;
     gboolean several; /* `sql` may be several statements; MySQL needs a writable session */
@@ -21,6 +32,7 @@ typedef struct {
     const GString *lines;    /* input for the "load" template, or packed rows for "load-bound" */
     GArray *affected;        /* if not NULL, gets a guint64 row count per successful statement */
     GPtrArray *names;        /* if not NULL, gets the column names, for "replica-status" */
+    GPtrArray *columns; /* if not NULL, a driver that can tell sets it to the ReportedColumns */
 } Request;
 
 struct Driver {

@@ -99,8 +99,8 @@ static gboolean takes_from_source(const Change *change, guint position)
         return column->role != ROLE_KEPT;
     return column_pair_is_compared(column) && change->row[SOURCE] &&
            change->row[SOURCE]->cells[position].type != VALUE_ABSENT &&
-           !column_pair_equal(column, &change->row[SOURCE]->cells[position],
-                              &change->row[TARGET]->cells[position]);
+           !table_pair_agrees_at(change->pair, position, change->row[SOURCE]->cells,
+                                 change->row[TARGET]->cells);
 }
 
 const char *change_check_column(const Change *change, guint position, GString *buffer)

@@ -17,6 +17,7 @@ void table_pair_free(gpointer data)
     TablePair *pair = data;
     g_free(pair->columns);
     g_free(pair->layout);
+    g_clear_pointer(&pair->computed, g_ptr_array_unref);
     if (pair->mark)
         row_free(pair->mark->values);
     g_free(pair->mark);
@@ -56,11 +57,26 @@ gboolean table_pair_has_short_key(const TablePair *pair, Side side)
     return TRUE;
 }
 
+gboolean table_pair_has_stored_key(const TablePair *pair, Side side)
+{
+    for (guint i = 0; i < pair->key_count; i++)
+        if (column_has(pair->columns[i].side[side], TRAIT_COMPUTED))
+            return FALSE;
+    return TRUE;
+}
+
+gboolean table_pair_agrees_at(const TablePair *pair, guint position, const Value *source,
+                              const Value *target)
+{
+    guint at = pair->columns[position].compared_as ? pair->columns[position].compared_as : position;
+    return column_pair_equal(&pair->columns[at], &source[at], &target[at]);
+}
+
 gboolean table_pair_has_uncompared(const TablePair *pair)
 {
     guint compared = 0;
     for (guint i = 0; i < pair->column_count; i++)
-        compared += column_pair_is_compared(&pair->columns[i]) ? 1 : 0;
+        compared += column_pair_is_compared(&pair->columns[i]) && !pair->columns[i].compared_as;
     return compared < pair->side[TARGET]->columns->len;
 }
 
@@ -93,7 +109,7 @@ int table_pair_find_difference(const TablePair *pair, const Value *source, const
 {
     for (guint i = 0; i < pair->column_count; i++) {
         const ColumnPair *column = &pair->columns[i];
-        if (column_pair_is_compared(column) && !column_pair_equal(column, &source[i], &target[i]))
+        if (column_pair_is_compared(column) && !table_pair_agrees_at(pair, i, source, target))
             return (int)i;
     }
     return -1;

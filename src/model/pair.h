@@ -41,6 +41,8 @@ typedef struct {
     const char *where;        /* --where: only matching rows are scanned; may be NULL */
     const char *scope[SIDES]; /* a side's own filter: other rows count as absent; may be NULL */
     DeleteMark *mark;         /* NULL unless --soft-delete applies to the table */
+
+    GPtrArray *computed; /* the Columns of --target-expr that no Table owns; may be NULL */
 } TablePair;
 
 void table_pair_free(gpointer data);
@@ -87,6 +89,14 @@ static inline gboolean table_pair_has_enforced_key(const TablePair *pair)
 {
     return !pair->keyless && !pair->key_holds_nulls && pair->key_is_unique[TARGET];
 }
+
+/* Returns whether the keys that a side's change log shows are those of the pair. They are not if
+ * the side is a query, or an option changes a key column. */
+gboolean table_pair_has_stored_key(const TablePair *pair, Side side);
+
+/* Returns whether two rows agree in the column at `position`, or in its --target-expr. */
+gboolean table_pair_agrees_at(const TablePair *pair, guint position, const Value *source,
+                              const Value *target);
 
 /* Returns whether the target has columns that are not compared. */
 gboolean table_pair_has_uncompared(const TablePair *pair);

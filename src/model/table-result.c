@@ -20,6 +20,7 @@ void table_result_free(gpointer data)
     g_clear_pointer(&result->pair, table_pair_free);
     row_free(result->compare.key_range[0]);
     row_free(result->compare.key_range[1]);
+    g_clear_pointer(&result->compare.suggestions, g_ptr_array_unref);
     g_ptr_array_unref(result->schema.drifts);
     g_ptr_array_unref(result->errors);
     g_free(result);

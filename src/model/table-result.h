@@ -44,8 +44,9 @@ typedef struct {
     DiffCounts last_scan; /* what the latest scan of the whole table counted */
     Resumption resumption;
     gboolean has_estimated_rows; /* a watch has derived `counts.rows` from a scan and a log */
-    Row *key_range[2];   /* the source's first and last key, if the report needs them; or NULL */
-    gint64 microseconds; /* how long the scans of the table took */
+    Row *key_range[2];      /* the source's first and last key, if the report needs them; or NULL */
+    gint64 microseconds;    /* how long the scans of the table took */
+    GPtrArray *suggestions; /* sentences about options that explain the differences; or NULL */
 } CompareResult;
 
 /* Filled in by the code that writes to the table. */

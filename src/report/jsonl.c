@@ -202,6 +202,16 @@ static void set_column_counts(json_t *line, const TablePair *pair)
     set_count(line, "source_columns", pair->side[SOURCE]->columns->len);
 }
 
+static void set_suggestions(json_t *line, const GPtrArray *suggestions)
+{
+    if (!suggestions || suggestions->len == 0)
+        return;
+    json_t *list = json_array();
+    for (guint i = 0; i < suggestions->len; i++)
+        json_array_append_new(list, json_of_text(suggestions->pdata[i]));
+    json_object_set_new(line, "suggestions", list);
+}
+
 static void jsonl_table(const TableResult *result, Report *report)
 {
     const DiffCounts totals = table_result_counts(result), *counts = &totals;
@@ -232,6 +242,7 @@ static void jsonl_table(const TableResult *result, Report *report)
         json_object_set_new(line, "version_before", json_of_text(result->apply.version_before));
     if (table_result_verdict(result) == VERDICT_UNSETTLED)
         set_count(line, "unsettled", result->apply.unsettled + counts->still_changing);
+    set_suggestions(line, result->compare.suggestions);
     if (table_result_has_failed(result))
         set_error(line, result->errors->pdata[0]);
     g_autofree char *reason = summary_explain(result);

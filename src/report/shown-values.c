@@ -12,6 +12,8 @@ static gboolean inserts_uncompared(const Change *change, const ColumnPair *colum
 gboolean report_shows_column(const Change *change, guint position)
 {
     const ColumnPair *column = &change->pair->columns[position];
+    if (column->compared_as)
+        return FALSE;
     if (inserts_uncompared(change, column))
         return TRUE;
     if (column->role != (change->pair->keyless ? ROLE_KEY : ROLE_COMPARED))

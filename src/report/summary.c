@@ -64,7 +64,7 @@ guint summary_count_compared(const TablePair *pair)
 {
     guint compared = 0;
     for (guint i = 0; i < pair->column_count; i++)
-        compared += column_pair_is_compared(&pair->columns[i]) ? 1 : 0;
+        compared += column_pair_is_compared(&pair->columns[i]) && !pair->columns[i].compared_as;
     return compared;
 }
 
@@ -173,6 +173,11 @@ static void note_row_counts(GPtrArray *notes, const TableResult *result)
         g_ptr_array_add(notes, g_strdup("the numbers of rows are from before the repair"));
 }
 
+static gpointer copy_text(gconstpointer text, G_GNUC_UNUSED gpointer data)
+{
+    return g_strdup(text);
+}
+
 GPtrArray *summary_list_notes(const TableResult *result)
 {
     const DiffCounts totals = table_result_counts(result), *counts = &totals;
@@ -206,6 +211,8 @@ GPtrArray *summary_list_notes(const TableResult *result)
     if (verdict == VERDICT_UNSETTLED)
         note_count(notes, result->apply.unsettled + counts->still_changing, "row",
                    " kept changing");
+    if (result->compare.suggestions)
+        g_ptr_array_extend(notes, result->compare.suggestions, copy_text, NULL);
     return notes;
 }
 

@@ -188,12 +188,17 @@ static gboolean match_named(Chooser *chooser, const char *source_name, const cha
            add_match(chooser, (Match){source, target, target_name, source->label, FALSE}, error);
 }
 
+static gboolean is_chosen_by_default(const Table *table)
+{
+    return table->kind == TABLE_BASE || table->is_query;
+}
+
 static gboolean match_all(Chooser *chooser, GError **error)
 {
     const TableSet *set = chooser->set;
     const GPtrArray *tables = catalog_tables(set->catalogs[SOURCE]);
     for (guint i = 0; i < tables->len; i++)
-        if (((Table *)tables->pdata[i])->kind == TABLE_BASE &&
+        if (is_chosen_by_default(tables->pdata[i]) &&
             !match_by_name(chooser, tables->pdata[i], CHOSEN_BY_DEFAULT, error))
             return FALSE;
     return TRUE;
@@ -209,7 +214,7 @@ static gboolean record_unmatched(Chooser *chooser, Side side, GError **error)
         gboolean is_selected = FALSE;
         if (!patterns_select(chooser->patterns, table, &is_selected, error))
             return FALSE;
-        if (is_selected && side == SOURCE && table->kind != TABLE_BASE)
+        if (is_selected && side == SOURCE && !is_chosen_by_default(table))
             omissions_add_relation(table, set->catalogs[TARGET], set->drifts);
         else if (is_selected && side == TARGET && table->kind == TABLE_BASE &&
                  !g_hash_table_contains(chooser->matched, table))
@@ -221,7 +226,7 @@ static gboolean record_unmatched(Chooser *chooser, Side side, GError **error)
 static gboolean match_tables(Chooser *chooser, GError **error)
 {
     const TableSet *set = chooser->set;
-    const GPtrArray *named = set->settings->choice.tables;
+    g_autoptr(GPtrArray) named = table_set_list_named(set);
     for (guint i = 0; named && i < named->len; i++) {
         gboolean is_one_name = catalog_find(set->catalogs[SOURCE], named->pdata[i]) != NULL;
         g_auto(GStrv) names = g_strsplit(named->pdata[i], "=", is_one_name ? 1 : SIDES);
@@ -276,6 +281,8 @@ gboolean table_set_pair(const TableSet *set, ConnectionPair *connections, guint 
              connection_pair_open(connections, &failure))
         result->pair =
             pairing_build(connections, tables, table_set_pairing_options(set, source), &failure);
+    if (result->pair && !table_set_add_target_expressions(set, connections, result->pair, error))
+        return FALSE;
     if (result->pair && !result->schema.is_schema_only &&
         !warehouse_check_comparable(result->pair, &set->settings->guards, &failure))
         g_clear_pointer(&result->pair, table_pair_free);
@@ -367,6 +374,7 @@ gboolean table_set_choose(TableSet *set, const Settings *settings, ConnectionPai
     Chooser chooser = {set,     connections, patterns,      {sources, targets},
                        matched, missing,     .found = found};
     if (!patterns || !connection_pair_both(connections, read_catalog, set, error) ||
+        !table_set_add_queries(set, connections, error) ||
         !table_set_find_sections(set, connections, patterns, error) ||
         !table_set_for_each_source(set, connections, match_source, &chooser, error))
         return FALSE;
@@ -377,13 +385,15 @@ gboolean table_set_choose(TableSet *set, const Settings *settings, ConnectionPai
         !missing_shards_check(set, connections, patterns, error) ||
         !csv_tables_load(set, connections, chooser.tables, error) ||
         (sources->len > 0 && !pairing_check_names(chooser.tables, &settings->pairing, error)) ||
-        !inheritance_check(set, connections, error))
+        !inheritance_check(set, connections, error) ||
+        !table_set_transform(set, connections, error))
         return FALSE;
     table_set_merge_shards(set);
     name_with_database(set);
     if (!table_set_plan_schema(set, connections, error))
         return FALSE;
     table_set_attach_shards(set);
+    table_set_set_indexes_aside(set);
 
     csv_tables_drop_drifts(set, connections);
     for (guint i = 0; i < set->results->len; i++)

@@ -8,9 +8,11 @@
 #include "model/invariants.h"
 #include "model/progress.h"
 #include "run/part.h"
+#include "transform/explain.h"
 #include "util/error.h"
 
 typedef struct {
+    const TableSet *tables;
     const GPtrArray *results;
     Pool *pool;
     CompareOptions options;
@@ -33,6 +35,9 @@ static void compare_and_record(const TableQueue *queue, ConnectionPair *connecti
     result->compare.microseconds += g_get_monotonic_time() - start;
     progress_finish(result->pair);
     if (!result->compare.is_done) {
+        explain_read_failure(connections, result->pair,
+                             table_set_pairing_options(queue->tables, result->pair->side[SOURCE]),
+                             &error);
         error_prefix(&error, "table \"%s\"", result->name);
         table_result_fail(result, error);
         return;
@@ -74,6 +79,7 @@ gboolean job_compare_tables(const Job *job, Spool *spool, Checkpoint *checkpoint
         job_group_share_scans(part_member(job->settings->part), job->tables.results);
     TableQueue queue = {
         .shared = shared,
+        .tables = &job->tables,
         .results = job->tables.results,
         .pool = job->session->pool,
         .options = job_rechecks(job) ? recheck_compare_options(&job->compare) : job->compare,

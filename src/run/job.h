@@ -106,6 +106,9 @@ Repair job_new_repair(const Job *job, Side side, Server *servers, const GPtrArra
 
 /* Ending */
 
+/* Notes the options that would explain a table's updates. job_report() calls it. */
+void job_suggest_rules(const Job *job);
+
 /* Writes the report and the tables' errors. `trouble` is the error that ended the job, or NULL. */
 gboolean job_report(const Job *job, const GError *trouble, GError **error);
 

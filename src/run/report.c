@@ -165,6 +165,7 @@ gboolean job_report(const Job *job, const GError *trouble, GError **error)
     }
     if (job->settings->has_all_databases)
         name_drifts_with_database(tables);
+    job_suggest_rules(job);
     gboolean written = report_tables(job, trouble, error);
     for (guint i = 0; i < tables->results->len; i++)
         show_errors(tables->results->pdata[i]);

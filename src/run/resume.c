@@ -6,6 +6,7 @@
 #include "db/snapshot.h"
 #include "run/part.h"
 #include "run/upgrade.h"
+#include "transform/options.h"
 #include "util/error.h"
 
 /* The texts that the describe_ functions produce are part of the checkpoint's format. If they
@@ -101,6 +102,7 @@ static void describe_pairing(const PairingOptions *pairing, GString *out)
     if (pairing->soft_delete)
         g_string_append_printf(out, "soft-delete %s\n", pairing->soft_delete);
     g_string_append_printf(out, "%d %d", pairing->looseness.time_digits, pairing->looseness.trim);
+    transform_options_describe(pairing, out);
 }
 
 static char *describe_options(const Job *job)

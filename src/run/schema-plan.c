@@ -66,7 +66,10 @@ static gboolean read_details(const TableSet *set, ConnectionPair *connections,
     return group->shards->len > 1 ||
            table_definitions_observe(
                source, schema_plan->definition[SOURCE], fields,
-               table_set_pairing_options(set, schema_plan->side[SOURCE])->scope[SOURCE], error);
+               table_outer_filter(
+                   schema_plan->side[SOURCE],
+                   table_set_pairing_options(set, schema_plan->side[SOURCE])->scope[SOURCE]),
+               error);
 }
 
 /* A table whose details cannot be read fails, and gets no alterations. Nor does a view. */

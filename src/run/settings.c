@@ -2,6 +2,7 @@
 #include "run/settings.h"
 
 #include "db/snapshot.h"
+#include "transform/options.h"
 #include "util/error.h"
 
 static gboolean require(const char *option, const char *needed, GError **error)
@@ -233,11 +234,51 @@ static gboolean check_soft_delete(const Settings *settings, GError **error)
     return TRUE;
 }
 
+static gboolean check_table_transforms(const Settings *settings, const PairingOptions *pairing,
+                                       GError **error)
+{
+    const char *option = transform_options_find_any(pairing);
+    if (option && settings->is_two_way)
+        return refuse(option, "--two-way", "a converted value cannot be converted back", error);
+    if (option && settings->is_replica)
+        return refuse(option, "--replica",
+                      "replication needs the replica to hold the source's rows as they are", error);
+    if (pairing->transform.expressions[TARGET] && settings->guards.locks_tables)
+        return refuse("--target-expr", "--lock-tables",
+                      "a row that still differs once it is written must be rolled back", error);
+    if (pairing->transform.expressions[TARGET] && settings->command == COMMAND_PLAN &&
+        settings->dialect)
+        return refuse("--target-expr", "plan --dialect",
+                      "the script checks each row with the expression, which is in the target's "
+                      "own dialect",
+                      error);
+    return transform_options_check(pairing, error);
+}
+
+static gboolean check_transforms(const Settings *settings, GError **error)
+{
+    for (guint i = 0; settings->sections && i < settings->sections->len; i++)
+        if (!check_table_transforms(
+                settings, g_array_index(settings->sections, TableSection, i).pairing, error))
+            return FALSE;
+    return check_table_transforms(settings, &settings->pairing, error);
+}
+
+gboolean settings_hide_values(const Settings *settings)
+{
+    for (guint i = 0; settings->sections && i < settings->sections->len; i++)
+        if (transform_options_hide_values(
+                &g_array_index(settings->sections, TableSection, i).pairing->transform))
+            return TRUE;
+    return transform_options_hide_values(&settings->pairing.transform);
+}
+
 gboolean settings_check(const Settings *settings, GError **error)
 {
     return check_sources(settings, error) && check_schema(settings, error) &&
            check_baseline(settings, error) && check_two_way(settings, error) &&
            check_replica(settings, error) && check_recheck(settings, error) &&
            check_snapshots(settings, error) && check_safeguards(settings, error) &&
-           check_hashed_columns(settings, error) && check_soft_delete(settings, error);
+           check_transforms(settings, error) && check_hashed_columns(settings, error) &&
+           check_soft_delete(settings, error);
 }

@@ -112,6 +112,9 @@ static inline gboolean settings_pin_target(const Settings *settings)
     "write the DDL with plan --schema-only and run it yourself; then repair the rows with " \
     "--replica and without --schema"
 
+/* Returns whether some table has masked or omitted columns, whose values no code may fetch. */
+gboolean settings_hide_values(const Settings *settings);
+
 /* Fails if the options contradict each other. These checks need no server. */
 gboolean settings_check(const Settings *settings, GError **error);
 

@@ -83,6 +83,23 @@ gboolean table_set_check_section(const TableSet *set, Table *const tables[SIDES]
 /* Returns the options of the table's section, or else the general ones. */
 const PairingOptions *table_set_pairing_options(const TableSet *set, const Table *source);
 
+/* transforms.c */
+
+/* Lists the user's queries in the catalogs, as tables that have been described. */
+gboolean table_set_add_queries(TableSet *set, ConnectionPair *connections, GError **error);
+
+/* Returns the items of --table, or NULL if the tables are not chosen by name. Without --table or
+ * --include, the queries that are outside a job file's sections choose themselves. */
+GPtrArray *table_set_list_named(const TableSet *set);
+
+/* Turns the described tables into the subqueries that the options ask for. The second function is
+ * called after the schema has been planned. */
+gboolean table_set_transform(const TableSet *set, ConnectionPair *connections, GError **error);
+void table_set_set_indexes_aside(const TableSet *set);
+
+gboolean table_set_add_target_expressions(const TableSet *set, ConnectionPair *connections,
+                                          TablePair *pair, GError **error);
+
 /* schema-plan.c */
 
 /* Finds each table's drift and, with --schema, the alterations that remove it. */

@@ -139,8 +139,9 @@ static gboolean check_counters_hide(const TableSet *set, const Table *table, GEr
         const Column *column = key->columns->pdata[i];
         if (column->family != FAMILY_INTEGER || !column_has_word(column, "masked"))
             continue;
-        error_set(error, ERROR_USAGE, "--sequences cannot be used with the masked key \"%s\".\"%s\"",
-                  table->label, column->name);
+        error_set(error, ERROR_USAGE,
+                  "--sequences cannot be used with the masked key \"%s\".\"%s\"", table->label,
+                  column->name);
         return error_set_detail(error, "its counter would show a real value");
     }
     return TRUE;
@@ -192,8 +193,9 @@ gboolean table_set_add_target_expressions(const TableSet *set, ConnectionPair *c
                                           TablePair *pair, GError **error)
 {
     Connection *target = &connections->side[TARGET];
-    return target_expressions_add(target, pair, table_set_pairing_options(set, pair->side[SOURCE]),
-                                  dialect_same_engine(connection_dialect(&connections->side[SOURCE]),
-                                                      connection_dialect(target)),
-                                  error);
+    return target_expressions_add(
+        target, pair, table_set_pairing_options(set, pair->side[SOURCE]),
+        dialect_same_engine(connection_dialect(&connections->side[SOURCE]),
+                            connection_dialect(target)),
+        error);
 }

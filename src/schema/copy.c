@@ -51,7 +51,7 @@ static gboolean is_possible(const SchemaPlanner *planner, const SchemaPlan *plan
     if (!plan->slots || plan->side[TARGET] || !planner_has_one_dialect(planner))
         return FALSE;
     FOR_EACH_SLOT (slot, plan)
-        if (!slot->model)
+        if (!slot->model || column_has(slot->model->column, TRAIT_RETYPED))
             return FALSE;
     const SchemaObject *table = schema_objects_find_table(objects_of(plan));
     const char *missing = find_missing(planner, plan);

@@ -384,6 +384,10 @@ void revise_plan(const SchemaPlanner *planner)
             keep_target_column(planner, slot);
         if (!slot->field[SOURCE] || !slot->field[TARGET] || !slot->is_wanted)
             continue;
+        /* The type of an expression says little about the column that it needs. */
+        if (column_has(slot->field[SOURCE]->column, TRAIT_RETYPED) ||
+            column_has(slot->field[TARGET]->column, TRAIT_RETYPED))
+            continue;
         revise_type(planner, slot);
         if (plan->side[SOURCE]->kind == TABLE_VIEW || plan->side[TARGET]->kind == TABLE_VIEW)
             continue;

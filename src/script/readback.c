@@ -36,6 +36,7 @@ static Row *row_to_check(const Change *change, gboolean fires_trigger)
         gboolean is_checked = fires_trigger
                                   ? is_written || column_pair_is_compared(&pair->columns[i])
                                   : is_written && may_be_respelled(&pair->columns[i], value);
+        is_checked |= pair->columns[i].is_unguarded;
         cells[i] = is_checked || i < pair->key_count ? *value : VALUE_OF_ABSENT;
         has_any |= is_checked;
     }
@@ -61,6 +62,8 @@ static void append_check(const Dialect *dialect, const Change *change, const Row
 {
     TablePair pair = *change->pair;
     g_autofree ColumnPair *columns = pair.columns = table_pair_compare_all(&pair);
+    for (guint i = 0; i < pair.column_count; i++)
+        columns[i].is_unguarded = FALSE;
     g_autoptr(GString) where = g_string_new(NULL);
     clause_add_guard(where, dialect, &pair, row, FALSE);
     g_autofree char *count =

@@ -167,6 +167,7 @@ void clause_add_guard(GString *conditions, const Dialect *dialect, const TablePa
         const Column *column = pair->columns[i].side[TARGET];
         const Value *value = &row->cells[i];
         if (!column_pair_is_compared(&pair->columns[i]) || value->type == VALUE_ABSENT ||
+            pair->columns[i].is_unguarded ||
             (i >= pair->key_count && column_has(column, TRAIT_ALTERED)))
             continue;
 

@@ -186,8 +186,11 @@ static const char *table_variable(const Scope *scope, const char *name)
     /* No server has this table, so a query fails if it would read only the first shard. */
     if (table->shards && (g_str_equal(name, "relation") || quote_for(scope, name, "table")))
         return "tablemend_cannot_ask_this_of_shards";
-    if (table->subquery && g_str_equal(name, "relation"))
+    if (table->subquery &&
+        (g_str_equal(name, "relation") || (table->is_query && quote_for(scope, name, "table"))))
         return table->subquery;
+    if (table->derivation && g_str_equal(name, "derived-with-children"))
+        return table->derivation->with_children;
     char quote = quote_for(scope, name, "table");
     if (!quote)
         return flag_among(table->words, name);
@@ -205,6 +208,8 @@ static const char *column_variable(const Scope *scope, const char *name)
     const Column *column = scope->subject.column;
     g_string_truncate(scope->scratch, 0);
     char quote = quote_for(scope, name, "column");
+    if (quote && column->expression)
+        return column->expression;
     if (quote) {
         append_quoted(scope->scratch, quote, column->name);
         return scope->scratch->str;

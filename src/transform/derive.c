@@ -297,7 +297,8 @@ static gboolean omit_generated(Deriver *deriver, GError **error)
     for (guint i = 0; definitions && i < deriver->table->columns->len; i++) {
         Column *column = deriver->table->columns->pdata[i];
         const char *sql = g_hash_table_lookup(definitions, column);
-        const Column *input = is_exposed(deriver, column) ? find_hidden_input(deriver, sql, TRUE) : NULL;
+        const Column *input =
+            is_exposed(deriver, column) ? find_hidden_input(deriver, sql, TRUE) : NULL;
         if (!input)
             continue;
         g_message("\"%s\".\"%s\" is omitted, because it is generated from \"%s\"",

@@ -13,7 +13,8 @@ typedef struct {
 } DeriveInput;
 
 /* Changes a described table of the connection's side in place. It does nothing if no option applies
- * to the table. A target that is going to be repaired is left as it is: see target-expressions.h. */
+ * to the table. A target that is going to be repaired is left as it is: see target-expressions.h.
+ */
 gboolean derive_table(Connection *connection, Table *table, const DeriveInput *input,
                       GError **error);
 

@@ -17,13 +17,16 @@ static gboolean fail_for_time(const Search *search, const Column *column, Row *r
     g_autofree char *key = table_pair_describe_key(pair, SOURCE, row->cells);
     g_autoptr(GString) time = g_string_new(NULL);
     value_describe(&row->cells[pair->key_count], time);
-    error_set(error, ERROR_DATA, "the source's time %s in \"%s\" (%s) is ambiguous or absent in %s%s%s",
-              time->str, column->name, key, zones[SOURCE] ? zones[SOURCE] : "",
+    error_set(error, ERROR_DATA,
+              "the source's time %s in \"%s\" (%s) is ambiguous or absent in %s%s%s", time->str,
+              column->name, key, zones[SOURCE] ? zones[SOURCE] : "",
               zones[SOURCE] && zones[TARGET] ? " or " : "", zones[TARGET] ? zones[TARGET] : "");
-    error_set_detail(error, "a change of the clocks repeats or skips it, or it is after 2099, where "
-                            "such changes are not known");
-    return error_set_hint(error, "correct the row, leave it out with --where, or convert the column "
-                                 "yourself with --source-expr");
+    error_set_detail(error,
+                     "a change of the clocks repeats or skips it, or it is after 2099, where "
+                     "such changes are not known");
+    return error_set_hint(error,
+                          "correct the row, leave it out with --where, or convert the column "
+                          "yourself with --source-expr");
 }
 
 /* Fails only if it finds a row. */
@@ -34,7 +37,8 @@ static gboolean look_for_doubtful_time(const ShardCall *call, gpointer data, GEr
     Table table = *call->table;
     g_autoptr(GString) where = g_string_new(NULL);
     clause_add_filters(where, search->pair, SOURCE);
-    g_autofree char *key = clause_select_list(dialect, search->pair, SOURCE, search->pair->key_count);
+    g_autofree char *key =
+        clause_select_list(dialect, search->pair, SOURCE, search->pair->key_count);
     for (guint i = 0; table.derivation && i < table.columns->len; i++) {
         const Column *column = table.columns->pdata[i];
         table.subquery = g_hash_table_lookup(table.derivation->doubtful_rows, column);

@@ -175,7 +175,8 @@ static gboolean have_same_rows(const GPtrArray *a, const GPtrArray *b, guint col
     for (guint position = 0; a->len == b->len && position < columns; position++) {
         gboolean identifies = count_changes(a, b, position) == 0;
         for (guint row = 1; row < a->len; row++)
-            identifies &= !value_identical(cell_of(a, row - 1, position), cell_of(a, row, position));
+            identifies &=
+                !value_identical(cell_of(a, row - 1, position), cell_of(a, row, position));
         if (identifies)
             return TRUE;
     }

@@ -60,7 +60,8 @@ gboolean mask_check_rule(const char *rule, GError **error)
         return TRUE;
     error_set(error, ERROR_USAGE, "the mask \"%s\" needs a key in the environment variable %s",
               rule, MASK_KEY_VARIABLE);
-    return error_set_hint(error, "make one with \"openssl rand -hex 16\", and keep it for later runs");
+    return error_set_hint(error,
+                          "make one with \"openssl rand -hex 16\", and keep it for later runs");
 }
 
 /* Integers are permuted, so that no two get the same mask. Each stays within its band, and the
@@ -201,8 +202,8 @@ static char *mask_value(const Dialect *dialect, const Column *column, const char
                        .comparison = comparison_choose(written, column, FALSE)};
     g_autoptr(GString) buffer = g_string_new(NULL);
     Value value;
-    const char *problem =
-        column_pair_convert(&pair, TARGET, &(Value){VALUE_TEXT, strlen(text), text}, buffer, &value);
+    const char *problem = column_pair_convert(
+        &pair, TARGET, &(Value){VALUE_TEXT, strlen(text), text}, buffer, &value);
     if (problem) {
         error_set(error, ERROR_USAGE, "%s %s", column->type, problem);
         return NULL;

@@ -72,8 +72,8 @@ static gboolean check_name(const char *option, const char *name, const GPtrArray
             suggestion_consider_columns(&suggestion, table);
     }
     if (tables->len == SIDES)
-        error_set(error, ERROR_USAGE, "%s names \"%s\", but \"%s\" has no such column", option, name,
-                  ((const Table *)tables->pdata[0])->label);
+        error_set(error, ERROR_USAGE, "%s names \"%s\", but \"%s\" has no such column", option,
+                  name, ((const Table *)tables->pdata[0])->label);
     else
         error_set(error, ERROR_USAGE, "%s names \"%s\", but no table has such a column", option,
                   name);

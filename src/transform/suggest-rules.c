@@ -81,7 +81,8 @@ static char *describe_offset(const Tally *tally, double share)
     guint below = best >= hour ? tally->by_offset[best - hour] : 0;
     guint above = best + hour < OFFSETS ? tally->by_offset[best + hour] : 0;
     guint explained = tally->by_offset[best] + MAX(below, above);
-    /* A quarter of the rows is enough, since the others may be NULL, or in a winter without offset. */
+    /* A quarter of the rows is enough, since the others may be NULL, or in a winter without offset.
+     */
     if (2 * explained <= tally->differing + tally->agreeing || share < 0.25)
         return NULL;
     int offset = best * OFFSET_STEP - LARGEST_OFFSET;

@@ -18,8 +18,9 @@ static gboolean refuse(const TablePair *pair, const Column *column, const char *
 static const char *find_obstacle(const TablePair *pair, guint position)
 {
     if (position < pair->key_count)
-        return pair->keyless ? "a table without a key is repaired by the stored values of whole rows"
-                             : "the column is in the key, by whose stored values rows are found";
+        return pair->keyless
+                   ? "a table without a key is repaired by the stored values of whole rows"
+                   : "the column is in the key, by whose stored values rows are found";
     if (item_mentions(pair->where, pair->columns[position].side[TARGET]))
         return "--where names the column, and would see its stored values";
     return NULL;

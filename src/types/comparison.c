@@ -28,8 +28,17 @@ const char *comparison_name(Comparison comparison)
 
 /* Choosing a comparison */
 
+/* An expression of SQLite may give 12.0 for a column that stores it as 12. */
+static gboolean is_computed_number(const Column *own, const Column *other)
+{
+    return own->family == FAMILY_ANY && column_has(own, TRAIT_RETYPED) &&
+           family_is_number(other->family);
+}
+
 static gboolean spelled_alike(const Column *a, const Column *b)
 {
+    if (is_computed_number(a, b) || is_computed_number(b, a))
+        return FALSE;
     if (column_has(a, TRAIT_DYNAMIC))
         return a->family == b->family || a->family == FAMILY_ANY || b->family == FAMILY_ANY ||
                (family_is_text(a->family) && family_is_text(b->family));
@@ -386,9 +395,25 @@ static gboolean exactly_equal(const ColumnPair *pair, const Value *const values[
     return g_string_equal(source, target);
 }
 
+static gboolean stands_for_null(const ColumnPair *pair, const Value *value)
+{
+    if (value->type != VALUE_TEXT || !pair->looseness)
+        return value->type == VALUE_NULL;
+    if (pair->looseness->empty_as_null && value->length == 0)
+        return TRUE;
+    gboolean is_dated = FALSE;
+    FOR_EACH_SIDE (side)
+        is_dated |=
+            pair->side[side]->family == FAMILY_DATE || pair->side[side]->family == FAMILY_TIMESTAMP;
+    return pair->looseness->zero_dates_as_null && is_dated &&
+           g_str_has_prefix(value->data, "0000-00-00");
+}
+
 gboolean column_pair_equal(const ColumnPair *pair, const Value *source, const Value *target)
 {
     const Value *const values[SIDES] = {source, target};
+    if (pair->looseness && stands_for_null(pair, source) && stands_for_null(pair, target))
+        return TRUE;
     if (!value_is_set(source) || !value_is_set(target))
         return source->type == target->type;
     return exactly_equal(pair, values) || (pair->looseness && loosely_equal(pair, values));

@@ -37,6 +37,7 @@ typedef struct {
     const char *tolerance; /* a number in normal form, or NULL */
     int time_digits;       /* the fractional digits to compare; -1 for all */
     gboolean trim;
+    gboolean zero_dates_as_null, empty_as_null;
 } Looseness;
 
 typedef enum {
@@ -52,6 +53,10 @@ typedef struct {
     Comparison comparison;
     const Looseness *looseness; /* NULL for an exact comparison */
     gboolean is_unchecked;      /* by --check-columns, compared only in rows that already differ */
+
+    /* For --target-expr in a repair; see transform/target-expressions.h. */
+    guint compared_as;     /* the position of the entry that is compared in its place, or 0 */
+    gboolean is_unguarded; /* this is such an entry */
 } ColumnPair;
 
 static inline gboolean column_pair_is_compared(const ColumnPair *pair)
@@ -62,7 +67,7 @@ static inline gboolean column_pair_is_compared(const ColumnPair *pair)
 /* Returns whether the column is hashed, so that a difference in it alone is found. */
 static inline gboolean column_pair_is_checked(const ColumnPair *pair)
 {
-    return column_pair_is_compared(pair) && !pair->is_unchecked;
+    return column_pair_is_compared(pair) && !pair->is_unchecked && !pair->compared_as;
 }
 
 /* Returns whether one side's value is a number, as SQLite allows, while the other side's column

@@ -49,6 +49,9 @@ static const struct {
     {"altered", TRAIT_ALTERED},
     {"insert-only", TRAIT_INSERT_ONLY},
     {"large-object", TRAIT_LARGE_OBJECT},
+    {"computed", TRAIT_COMPUTED},
+    {"retyped", TRAIT_RETYPED},
+    {"omitted", TRAIT_OMITTED},
 };
 
 static Family family_of(const char *variant)
@@ -96,6 +99,7 @@ void column_free(gpointer data)
     g_free(column->order);
     g_free(column->minimum);
     g_free(column->maximum);
+    g_free(column->expression);
     g_free(column);
 }
 
@@ -157,6 +161,26 @@ static void index_free(gpointer data)
     g_free(index);
 }
 
+Derivation *derivation_new(void)
+{
+    Derivation *derivation = g_new(Derivation, 1);
+    *derivation = (Derivation){
+        .stored_columns = g_ptr_array_new_with_free_func(column_free),
+        .unusable_indexes = g_ptr_array_new_with_free_func(index_free),
+        .doubtful_rows = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    };
+    return derivation;
+}
+
+void derivation_free(Derivation *derivation)
+{
+    g_ptr_array_unref(derivation->stored_columns);
+    g_ptr_array_unref(derivation->unusable_indexes);
+    g_hash_table_unref(derivation->doubtful_rows);
+    g_free(derivation->with_children);
+    g_free(derivation);
+}
+
 Table *table_new(const char *schema, const char *name)
 {
     Table *table = g_new(Table, 1);
@@ -177,6 +201,7 @@ void table_free(gpointer data)
     g_free(table->name);
     g_free(table->label);
     g_free(table->subquery);
+    g_clear_pointer(&table->derivation, derivation_free);
     g_strfreev(table->words);
     g_clear_pointer(&table->rowid, column_free);
     g_ptr_array_unref(table->columns);

@@ -57,6 +57,10 @@ typedef enum {
     TRAIT_INSERT_ONLY = 1 << 21, /* an INSERT may give it a value, but no UPDATE */
 
     TRAIT_LARGE_OBJECT = 1 << 22, /* the large objects that it refers to are compared */
+
+    TRAIT_COMPUTED = 1 << 23, /* an option changes its values as they are read */
+    TRAIT_RETYPED = 1 << 24,  /* the user's SQL computes it, and decides its type */
+    TRAIT_OMITTED = 1 << 25,  /* it is neither compared nor written */
 } Trait;
 
 typedef struct {
@@ -78,6 +82,8 @@ typedef struct {
     gint64 length;
     int precision, scale;
     char *minimum, *maximum;
+
+    char *expression; /* SQL that templates get as ${column}, in place of the name; or NULL */
 } Column;
 
 /* An index on plain columns that covers all rows: neither partial nor on expressions. */
@@ -94,6 +100,15 @@ typedef enum {
     TABLE_VIEW,
 } TableKind;
 
+/* What is kept about a table that options have turned into a subquery; see transform/derive.h. */
+typedef struct {
+    GPtrArray *stored_columns;   /* Column: as the catalog lists them */
+    GPtrArray *unusable_indexes; /* Index: those on changed columns */
+    const char *filter;          /* the side's own filter, if the subquery applies it; or NULL */
+    char *with_children;         /* the subquery with the rows of child tables too; or NULL */
+    GHashTable *doubtful_rows;   /* Column -> a subquery of the rows whose time has no conversion */
+} Derivation;
+
 typedef struct {
     char *schema, *name;
     char *label; /* the name in reports, qualified by the schema if necessary */
@@ -105,9 +120,12 @@ typedef struct {
     Column *rowid;         /* a hidden integer in whose order the rows are stored, or NULL */
     gboolean is_warehouse; /* queries are slow to start, and keys are not enforced */
 
-    /* A subquery that is read instead of the table while its DDL is only planned, or NULL. */
+    /* A subquery that is read instead of the table, or NULL. It serves while the table's DDL is
+     * only planned, for a query of the user's, and for a derivation. */
     char *subquery;
-    gboolean is_new; /* the server has no such table yet */
+    gboolean is_query;      /* the server's catalog knows nothing about it */
+    Derivation *derivation; /* NULL unless an option changes or omits a column */
+    gboolean is_new;        /* the server has no such table yet */
 
     /* The Shards that hold the table's rows, of which it is itself the first; or NULL. Only a
      * source has them, and it is then read through db/shards.h. */
@@ -141,11 +159,27 @@ gboolean family_is_text(Family family);
 
 Index *index_new(const char *name, gboolean primary, gboolean unique);
 
+Derivation *derivation_new(void);
+void derivation_free(Derivation *derivation);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Derivation, derivation_free)
+
 Table *table_new(const char *schema, const char *name);
 void table_free(gpointer data);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 
 void table_add_word(Table *table, const char *word);
+
+/* Returns the Columns as the server stores them, whatever the options have made of them. */
+static inline const GPtrArray *table_stored_columns(const Table *table)
+{
+    return table->derivation ? table->derivation->stored_columns : table->columns;
+}
+
+/* Returns what queries on the table must have in place of its side's own filter, or NULL. */
+static inline const char *table_outer_filter(const Table *table, const char *filter)
+{
+    return table->derivation && table->derivation->filter ? "1 = 1" : filter;
+}
 
 /* Returns whether the table, or one of its shards, has the schema and the name of `other`. */
 gboolean table_has_part_named_like(const Table *table, const Table *other);

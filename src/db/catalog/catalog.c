@@ -208,7 +208,9 @@ gboolean catalog_ask(Connection *connection, const char *template, const GPtrArr
 {
     const Dialect *dialect = connection_dialect(connection);
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-    g_ptr_array_extend(sorted, (GPtrArray *)tables, NULL, NULL);
+    for (guint i = 0; i < tables->len; i++)
+        if (!((const Table *)tables->pdata[i])->is_query)
+            g_ptr_array_add(sorted, tables->pdata[i]);
     g_ptr_array_sort(sorted, schema_order);
 
     for (guint next = 0; next < sorted->len;) {
@@ -308,4 +310,67 @@ GHashTable *catalog_read_storages(Connection *connection, const GPtrArray *table
         !catalog_ask(connection, "survey-storage", tables, keep_storage, storages, error))
         return NULL;
     return g_steal_pointer(&storages);
+}
+
+/* Queries */
+
+Table *catalog_add_query(Catalog *catalog, const Connection *connection, const char *name)
+{
+    const char *schema = dialect_get(connection_dialect(connection), "implied-schema");
+    Table *table = catalog_find(catalog, name);
+    if (!table) {
+        table = table_new(schema ? schema : "", name);
+        table->label = g_strdup(name);
+        g_hash_table_insert(catalog->by_label, table->label, table);
+        g_ptr_array_add(catalog->tables, table);
+        g_ptr_array_sort(catalog->tables, label_order);
+    }
+    table->is_query = TRUE;
+    table->kind = TABLE_VIEW;
+    g_strfreev(table->words);
+    table->words = g_strsplit("", " ", -1);
+    g_clear_pointer(&table->rowid, column_free);
+    return table;
+}
+
+static void append_result_column(const Dialect *dialect, const ReportedColumn *column,
+                                 guint position, GString *out)
+{
+    g_autofree char *number = g_strdup_printf("%u", position + 1);
+    g_autofree char *name = literal_of_string(dialect, column->name);
+    g_autofree char *quoted = dialect_quote(dialect, column->name);
+    g_autofree char *type = literal_of_string(dialect, column->type);
+    g_autofree char *size = g_strdup_printf("%" G_GINT64_FORMAT, column->size);
+    g_autofree char *digits = g_strdup_printf("%d", column->scale);
+    dialect_append(dialect, out, "result-column", ABOUT_NOTHING, "position", number, "name", name,
+                   "quoted", quoted, "result-type", type, "size", size, "digits", digits, NULL);
+}
+
+static gboolean keep_result_column(Value *cells, G_GNUC_UNUSED guint count, gpointer table,
+                                   G_GNUC_UNUSED GError **error)
+{
+    keep_column(table, cells + 1, NULL);
+    return TRUE;
+}
+
+/* The driver reports the types, and "catalog-columns" then describes them as it does a table's. */
+gboolean catalog_describe_subquery(Connection *connection, Table *table, GError **error)
+{
+    const Dialect *dialect = connection_dialect(connection);
+    g_autoptr(GPtrArray) columns = driver_new_columns();
+    g_autofree char *query = dialect_expand(dialect, "describe-result", ABOUT_TABLE(table), NULL);
+    if (!connection_run(connection, &(Request){.sql = query, .columns = columns}, error))
+        return FALSE;
+    if (columns->len == 0)
+        return error_set(error, ERROR_QUERY, "the result has no columns");
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (guint i = 0; i < columns->len; i++)
+        append_result_column(dialect, columns->pdata[i], i, text_separate(list, "\nUNION ALL "));
+    g_autofree char *results =
+        dialect_expand(dialect, "result-columns", ABOUT_TABLE(table), "list", list->str, NULL);
+    g_autofree char *sql = dialect_expand(dialect, "catalog-columns", ABOUT_NOTHING, "results",
+                                          results, "schema", "''", "names", "''", NULL);
+    return connection_query(connection, sql, keep_result_column, table, error) &&
+           (table->columns->len == columns->len ||
+            error_set(error, ERROR_QUERY, "the catalog does not describe every column's type"));
 }

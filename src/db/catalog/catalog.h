@@ -26,6 +26,13 @@ gboolean catalog_seek(Catalog *catalog, Connection *connection, const char *name
 /* Reads the columns and indexes of these Tables. No table may be listed twice. */
 gboolean catalog_describe(Connection *connection, const GPtrArray *tables, GError **error);
 
+/* Lists a Table that stands for a query, in place of any table of that name. The caller gives it
+ * its subquery. */
+Table *catalog_add_query(Catalog *catalog, const Connection *connection, const char *name);
+
+/* Appends the columns of the table's subquery, with the types that the server gives them. */
+gboolean catalog_describe_subquery(Connection *connection, Table *table, GError **error);
+
 /* Runs a template for these Tables in batches, with ${schema} and ${names} as literals. The first
  * cell of each row must be a table's name; `on_row` receives that Table and the remaining cells. */
 typedef void (*CatalogRowFunc)(Table *table, const Value *cells, gpointer data);

@@ -68,7 +68,7 @@ static DefaultKind default_kind_named(const char *name)
 static void keep_detail(Table *table, const Value *cells, gpointer reader)
 {
     Field *field = find_field(reader, table, &cells[DETAIL_COLUMN]);
-    if (!field || field->default_value)
+    if (!field || field->default_value || column_has(field->column, TRAIT_RETYPED))
         return;
     field_refine(field, cells[DETAIL_ATTRIBUTES].data);
     field->own_type = text_unless_empty(&cells[DETAIL_OWN_TYPE]);

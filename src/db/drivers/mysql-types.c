@@ -75,9 +75,9 @@ static void describe_field(const MYSQL_FIELD *field, ReportedColumn *column)
     gboolean is_unsigned = IS_NUM(field->type) && field->type != MYSQL_TYPE_YEAR &&
                            field->type != MYSQL_TYPE_NULL && field->flags & UNSIGNED_FLAG;
     if (plain) {
-        column->type = g_strconcat(plain, is_unsigned ? " unsigned" : "",
-                                   is_unsigned && field->flags & ZEROFILL_FLAG ? " zerofill" : "",
-                                   NULL);
+        column->type =
+            g_strconcat(plain, is_unsigned ? " unsigned" : "",
+                        is_unsigned && field->flags & ZEROFILL_FLAG ? " zerofill" : "", NULL);
     } else if (field->type == MYSQL_TYPE_NEWDECIMAL || field->type == MYSQL_TYPE_DECIMAL) {
         describe_decimal(field, column);
     } else if (field->type == MYSQL_TYPE_DATETIME) {

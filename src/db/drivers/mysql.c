@@ -3,6 +3,7 @@
 #include "db/driver.h"
 
 #include "db/drivers/mysql-connect.h"
+#include "db/drivers/mysql-types.h"
 #include "util/error.h"
 
 #include <mysql.h>
@@ -116,6 +117,8 @@ static gboolean deliver_rows(MYSQL *session, MYSQL_RES *result, const Request *r
     g_autofree Value *cells = g_new(Value, count);
     for (guint i = 0; request->names && i < count; i++)
         g_ptr_array_add(request->names, g_strdup(mysql_fetch_field_direct(result, i)->name));
+    if (request->columns)
+        mysql_types_describe(result, request->columns);
     for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(result));) {
         const unsigned long *lengths = mysql_fetch_lengths(result);
         for (guint i = 0; i < count; i++)

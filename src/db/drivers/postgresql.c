@@ -147,12 +147,24 @@ static gboolean deliver_rows(const PGresult *result, const Request *request, GAr
     return TRUE;
 }
 
+static void describe_result(const PGresult *result, GPtrArray *columns)
+{
+    g_ptr_array_set_size(columns, 0);
+    for (int i = 0; i < PQnfields(result); i++) {
+        ReportedColumn *column = driver_add_column(columns, PQfname(result, i));
+        column->type = g_strdup_printf("%u", PQftype(result, i));
+        column->size = PQfmod(result, i);
+    }
+}
+
 static gboolean handle_result(PGresult *result, const Request *request, GArray *cells,
                               GError **error)
 {
     ExecStatusType status = PQresultStatus(result);
     if (status != PGRES_SINGLE_TUPLE && status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK)
         return fail_with_result(result, error);
+    if (status == PGRES_TUPLES_OK && request->columns)
+        describe_result(result, request->columns);
     if (status != PGRES_SINGLE_TUPLE && request->affected) {
         guint64 affected = g_ascii_strtoull(PQcmdTuples(result), NULL, 10);
         g_array_append_val(request->affected, affected);

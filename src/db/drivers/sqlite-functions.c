@@ -2,6 +2,7 @@
 
 #include "db/drivers/sqlite-definitions.h"
 #include "db/drivers/sqlite-page-scan.h"
+#include "db/drivers/sqlite-transforms.h"
 #include "model/digest.h"
 #include "types/comparison.h"
 #include "types/number.h"
@@ -285,6 +286,7 @@ int sqlite_functions_register(sqlite3 *session)
            sqlite3_create_function(session, "tablemend_unicode", 1, flags, NULL, unicode_function,
                                    NULL, NULL) ||
            sqlite_page_scan_register(session) || sqlite_definitions_register(session) ||
+           sqlite_transforms_register(session) ||
            sqlite3_create_function(session, "tablemend_sums", 2, flags, NULL, NULL, sums_step,
                                    sums_final);
 }

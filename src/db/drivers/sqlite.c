@@ -186,12 +186,24 @@ static gboolean read_cell(sqlite3_stmt *statement, int column, Buffers *buffers)
     return cell->data != NULL;
 }
 
+static void describe_result(sqlite3_stmt *statement, GPtrArray *columns)
+{
+    g_ptr_array_set_size(columns, 0);
+    for (int i = 0; i < sqlite3_column_count(statement); i++) {
+        const char *type = sqlite3_column_decltype(statement, i);
+        driver_add_column(columns, sqlite3_column_name(statement, i))->type =
+            g_strdup(type ? type : "");
+    }
+}
+
 static gboolean run_statement(sqlite3_stmt *statement, const Request *request, GError **error)
 {
     sqlite3 *session = sqlite3_db_handle(statement);
     guint count = (guint)sqlite3_column_count(statement);
     g_auto(Buffers) buffers = {count, g_new(Value, count), g_new0(GString *, count)};
     int status = SQLITE_OK;
+    if (request->columns)
+        describe_result(statement, request->columns);
     while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
         for (guint i = 0; i < count; i++)
             if (!read_cell(statement, (int)i, &buffers))

@@ -116,6 +116,12 @@ static void append_looseness(const Looseness *looseness, GString *out)
     g_string_append(out, looseness->trim ? "<small>text trimmed</small>" : "");
 }
 
+static const char *own_filter(const TablePair *pair, Side side)
+{
+    const Derivation *derivation = pair->side[side]->derivation;
+    return derivation && derivation->filter ? derivation->filter : pair->scope[side];
+}
+
 /*
  * Lists the filters and tolerances that limit the comparison. The page's reader has not seen the
  * command line, and must not take "equal" for more than it means.
@@ -127,8 +133,8 @@ static void append_limitations(const TablePair *pair, GString *out)
     for (guint i = 0; i < pair->column_count; i++)
         looseness = pair->columns[i].looseness ? pair->columns[i].looseness : looseness;
     append_concealed(out, "<small>where <code>%s</code></small>", pair->where);
-    append_concealed(out, "<small>source where <code>%s</code></small>", pair->scope[SOURCE]);
-    append_concealed(out, "<small>target where <code>%s</code></small>", pair->scope[TARGET]);
+    append_concealed(out, "<small>source where <code>%s</code></small>", own_filter(pair, SOURCE));
+    append_concealed(out, "<small>target where <code>%s</code></small>", own_filter(pair, TARGET));
     if (compared < pair->side[SOURCE]->columns->len)
         markup_append(out, "<small>%u of %u columns</small>", compared,
                       pair->side[SOURCE]->columns->len);

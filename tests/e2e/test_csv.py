@@ -125,6 +125,22 @@ def test_large_file_fills_a_table_for_an_account_that_then_needs_only_select(pai
     assert reported(result) == ordered([insert(0), update(7919, "price")])
 
 
+@on("postgresql", "mariadb")
+def test_ranges_of_a_file_hash_like_those_of_a_server(pair):
+    rows = [(n, f"é,{n}" if n % 3 else "", Decimal(n) / 4, "2026-01-31" if n % 5 else None,
+             n / 8, b"\\0") for n in range(1, 20000)]
+    pair.target.create("t", COLUMNS + ", ratio {double}, bytes {blob}", rows)
+    with save(pair, "").open("w", newline="") as file:
+        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(
+            [("id", "code", "price", "day", "ratio", "bytes"),
+             *((*row[:-1], "\\x5c30") for row in rows)])
+    log = pair.diff("-v", source=file.name, TABLEMEND_FORCE_SCAN="concatenated").expect(0).stderr
+    assert "concatenated scan" in log and "given up" not in log
+    pair.target.execute("UPDATE t SET code = NULL WHERE id = 9000")
+    result = pair.diff(source=file.name, TABLEMEND_FORCE_SCAN="concatenated").expect(1)
+    assert reported(result) == [update(9000, "code")]
+
+
 def test_folder_has_a_table_for_each_file(pair):
     for table in "good", "bad", "untouched":
         pair.target.create(table, "id INTEGER PRIMARY KEY, v TEXT", [(1, "old")])

@@ -12,6 +12,10 @@ from support.matrix import on
 MANUAL = examples.in_manual()
 # shows() adds the other examples to these.
 TRIED = {
+    # by test_csv_examples.py
+    "tablemend-files.7",
+    "tablemend-recipes.7: KEEP REFERENCE DATA IN GIT",
+    "tablemend-recipes.7: CHECK AN EXPORT",
     "tablemend.1",  # by test_the_three_commands
     "tablemend-replicas.7: A replica",  # by test_repair_a_replica
     "tablemend-templates.5: ADDING A DIALECT",  # by test_templates_manual.py

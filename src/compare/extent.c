@@ -12,18 +12,6 @@ void extent_note(Extent *extent, Side side, const Value ends[2])
                                     number_to_int64(ends[1].data, &extent->greatest[side]));
 }
 
-/* Widens one side's extent by the ends of another shard. */
-static void widen(Extent *extent, Side side, const Value ends[2])
-{
-    Extent own = {0};
-    extent_note(extent->has_keys[side] ? &own : extent, side, ends);
-    if (!own.has_keys[side])
-        return;
-    extent->too_large[side] |= own.too_large[side];
-    extent->least[side] = MIN(extent->least[side], own.least[side]);
-    extent->greatest[side] = MAX(extent->greatest[side], own.greatest[side]);
-}
-
 gboolean extent_read(Extent *extent, Subject key, Connection *connection, GError **error)
 {
     Side side = connection->server->side;
@@ -33,9 +21,12 @@ gboolean extent_read(Extent *extent, Subject key, Connection *connection, GError
     if (rows->len == 0)
         return error_set(error, ERROR_QUERY, "the %s did not give its least and greatest key",
                          side_name(side));
-    extent->has_keys[side] = FALSE;
-    for (guint i = 0; i < rows->len; i++)
-        widen(extent, side, ((const Row *)rows->pdata[i])->cells);
+    extent_note(extent, side, ((const Row *)rows->pdata[0])->cells);
+    for (guint i = 1; i < rows->len; i++) {
+        Extent of_shard = {0};
+        extent_note(&of_shard, side, ((const Row *)rows->pdata[i])->cells);
+        extent_widen(extent, &of_shard);
+    }
     return TRUE;
 }
 

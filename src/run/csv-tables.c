@@ -3,6 +3,7 @@
 #include "csv/format.h"
 #include "csv/load.h"
 #include "db/csv-endpoint.h"
+#include "db/shards.h"
 #include "model/progress.h"
 #include "util/error.h"
 
@@ -44,12 +45,13 @@ gboolean csv_tables_check_settings(const Settings *settings, Endpoint *const end
     return TRUE;
 }
 
-static gboolean load_side(const TableSet *set, ConnectionPair *connections,
-                          const SchemaPlan *schema_plan, Side side, GError **error)
+static gboolean load_file(const TableSet *set, ConnectionPair *connections,
+                          const SchemaPlan *schema_plan, Connection *connection, Table *table,
+                          GError **error)
 {
+    Side side = connection->server->side;
     const PairingOptions *options = table_set_pairing_options(set, schema_plan->side[SOURCE]);
     const Table *other = schema_plan->side[side_other(side)];
-    Table *table = (Table *)schema_plan->side[side];
     if (!is_csv(connections, side) || table->rows_estimate >= 0) /* it has been loaded */
         return TRUE;
     g_ptr_array_set_size(table->indexes, 0); /* those of an earlier job */
@@ -71,8 +73,23 @@ static gboolean load_side(const TableSet *set, ConnectionPair *connections,
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
     g_ptr_array_add(tables, table);
     progress_begin("reading the files");
-    return csv_load(&connections->side[side], table, &expectation, error) &&
-           catalog_describe(&connections->side[side], tables, error);
+    return csv_load(connection, table, &expectation, error) &&
+           catalog_describe(connection, tables, error);
+}
+
+static gboolean load_files(const TableSet *set, ConnectionPair *connections,
+                           const SchemaPlan *schema_plan, GError **error)
+{
+    const ShardGroup *group = set->groups->pdata[schema_plan->id];
+    for (guint i = 0; i < group->shards->len; i++) {
+        const Shard *shard = group->shards->pdata[i];
+        if (!load_file(set, connections, schema_plan,
+                       shards_connection(&connections->side[SOURCE], shard->source), shard->table,
+                       error))
+            return FALSE;
+    }
+    return load_file(set, connections, schema_plan, &connections->side[TARGET],
+                     (Table *)schema_plan->side[TARGET], error);
 }
 
 /* A file's name is often not its table's, which is a mistake rather than a difference. */
@@ -92,9 +109,7 @@ gboolean csv_tables_load(const TableSet *set, ConnectionPair *connections,
     for (guint i = 0; i < set->results->len; i++) {
         const SchemaPlan *schema_plan = set->schema_plans->pdata[i];
         GError *failure = NULL;
-        if (!schema_plan->side[TARGET] ||
-            (load_side(set, connections, schema_plan, SOURCE, &failure) &&
-             load_side(set, connections, schema_plan, TARGET, &failure)))
+        if (!schema_plan->side[TARGET] || load_files(set, connections, schema_plan, &failure))
             continue;
         if (error_is(failure, ERROR_INTERRUPTED))
             return error_move(error, &failure);

@@ -160,6 +160,18 @@ def test_job_file_has_one_section_for_all_shards(sharded, tmp_path):
     diff("[table t_0]\nwhere = id < 7\n[table t_1]\nwhere = id < 7").expect_error("t_2", "none")
 
 
+def test_csv_files_are_shards(pair, tmp_path):
+    pair.target.create("t", ID_AND_TEXT, DAMAGED)
+    files = [tmp_path / f"t_{number}.csv" for number in range(3)]
+    for number, file in enumerate(files):
+        file.write_text("id,v\n" + "".join(f"{key},{text}\n" for key, text in ROWS[number::3]))
+    pair.apply(*MERGE, "--source", files[1], "--source", files[2], source=files[0]).expect(0)
+    pair.assert_target(ROWS)
+    files[2].write_text("id,v\n3")
+    pair.assert_refused("apply", *MERGE, "--source", files[1], "--source", files[2],
+                        source=files[0], naming=["t_2.csv"])
+
+
 # A key in two shards
 
 @pytest.mark.parametrize("target_rows", [ROWS, DAMAGED, [], ROWS[:1]],

@@ -5,7 +5,8 @@
 
 /* The traits that have no bearing on how a value is read, or that widen_column() takes over. */
 static const guint VARYING_TRAITS = TRAIT_NULLABLE | TRAIT_UNREADABLE | TRAIT_LARGE_OBJECT |
-                                    TRAIT_GENERATED | TRAIT_STAMPED | TRAIT_INSERT_ONLY;
+                                    TRAIT_GENERATED | TRAIT_STAMPED | TRAIT_INSERT_ONLY |
+                                    TRAIT_COMPUTED | TRAIT_RETYPED;
 
 /* A name must match exactly, as the same quoted name is sent to every shard. */
 static Column *find_column(const Table *table, const char *name)
@@ -28,10 +29,18 @@ static gboolean check_has_columns(const Shard *shard, const Shard *model, GError
     return TRUE;
 }
 
+/* A server may give each shard's constant text a type of its own length. */
+static gboolean are_computed_texts(const Column *a, const Column *b)
+{
+    return column_has(a, TRAIT_RETYPED) && column_has(b, TRAIT_RETYPED) &&
+           a->family == FAMILY_TEXT && b->family == FAMILY_TEXT;
+}
+
 static gboolean have_same_type(const Column *a, const Column *b)
 {
     gboolean has_objects = column_has(a, TRAIT_LARGE_OBJECT) || column_has(b, TRAIT_LARGE_OBJECT);
-    return g_ascii_strcasecmp(a->type, b->type) == 0 && g_strcmp0(a->charset, b->charset) == 0 &&
+    return (g_ascii_strcasecmp(a->type, b->type) == 0 || are_computed_texts(a, b)) &&
+           g_strcmp0(a->charset, b->charset) == 0 &&
            (has_objects || (g_str_equal(a->variant, b->variant) &&
                             ((a->traits ^ b->traits) & ~VARYING_TRAITS) == 0));
 }
@@ -62,14 +71,32 @@ static gboolean check_types(const Shard *first, const Shard *other, GError **err
 /* Where the shards sort a column differently, its ranges could miss a row or hold it twice. */
 static void widen_column(Column *column, const Column *other)
 {
-    static const char *const words[] = {"nullable", "unreadable", "listed-objects"};
+    static const char *const words[] = {"nullable", "unreadable", "listed-objects", "computed",
+                                        "retyped"};
     for (guint i = 0; i < G_N_ELEMENTS(words); i++)
         if (column_has_word(other, words[i]) && !column_has_word(column, words[i]))
             column_add_word(column, words[i]);
     if (column_has(other, TRAIT_LARGE_OBJECT) && !column_has(column, TRAIT_LARGE_OBJECT))
         column_mark_as_large_objects(column);
+    if (column->length >= 0 && (other->length < 0 || other->length > column->length)) {
+        column->length = other->length;
+        g_free(column->type);
+        column->type = g_strdup(other->type);
+    }
     if (g_strcmp0(column->order, other->order) != 0)
         g_clear_pointer(&column->order, g_free);
+}
+
+/* --source-where moves into the subquery if it mentions a column that an expression changes. */
+static gboolean check_filters(const Shard *first, const Shard *other, GError **error)
+{
+    const Derivation *own = first->table->derivation;
+    const Derivation *others = other->table->derivation;
+    return (own && own->filter) == (others && others->filter) ||
+           error_set(
+               error, ERROR_DATA,
+               "--source-where names a column that has an expression in only one of %s and %s",
+               first->name, other->name);
 }
 
 static void refer_to(const Table *table, GPtrArray *columns)
@@ -81,7 +108,7 @@ static void refer_to(const Table *table, GPtrArray *columns)
 gboolean shard_merge(const Shard *first, const Shard *other, GError **error)
 {
     if (!check_has_columns(other, first, error) || !check_has_columns(first, other, error) ||
-        !check_types(first, other, error))
+        !check_types(first, other, error) || !check_filters(first, other, error))
         return FALSE;
     Table *whole = first->table;
     const Table *part = other->table;

@@ -8,6 +8,7 @@
 #include "transform/expression.h"
 #include "transform/items.h"
 #include "transform/options.h"
+#include "transform/placeholders.h"
 #include "transform/target-expressions.h"
 #include "util/error.h"
 
@@ -147,6 +148,23 @@ static gboolean check_counters_hide(const TableSet *set, const Table *table, GEr
     return TRUE;
 }
 
+static gboolean derive_shard(const TableSet *set, ConnectionPair *connections, guint id,
+                             const Shard *shard, GError **error)
+{
+    const ShardGroup *group = set->groups->pdata[id];
+    Connection *source = shards_connection(&connections->side[SOURCE], shard->source);
+    PairingOptions options = *table_set_pairing_options(set, shard->table);
+    const GPtrArray *given = options.transform.expressions[SOURCE];
+    g_autoptr(GPtrArray) filled = NULL;
+    if (given && !(filled = placeholders_fill(given, connection_dialect(source), shard,
+                                              group->shards->len > 1, error)))
+        return FALSE;
+    options.transform.expressions[SOURCE] = filled;
+    DeriveInput input = {&options, connection_dialect(&connections->side[TARGET]),
+                         plan_of(set, id)->side[TARGET]};
+    return derive_table(source, shard->table, &input, error);
+}
+
 static gboolean transform_table(const TableSet *set, ConnectionPair *connections, guint id,
                                 GError **error)
 {
@@ -155,10 +173,7 @@ static gboolean transform_table(const TableSet *set, ConnectionPair *connections
     Connection *target = &connections->side[TARGET];
     for (guint i = 0; i < group->shards->len; i++) {
         const Shard *shard = group->shards->pdata[i];
-        DeriveInput input = {table_set_pairing_options(set, shard->table),
-                             connection_dialect(target), tables[TARGET]};
-        if (derive_table(shards_connection(&connections->side[SOURCE], shard->source), shard->table,
-                         &input, error))
+        if (derive_shard(set, connections, id, shard, error))
             continue;
         return group->shards->len > 1 && error_prefix(error, "shard %s", shard->name);
     }

@@ -172,6 +172,60 @@ def test_csv_files_are_shards(pair, tmp_path):
                         source=files[0], naming=["t_2.csv"])
 
 
+# A value for each shard
+
+NUMBERED = "shard INTEGER, id INTEGER, v VARCHAR(100), PRIMARY KEY (shard, id)"
+
+
+@on("sqlite", "postgresql-mariadb", "mariadb-postgresql", "mysql84")
+def test_number_of_the_source_completes_the_key(sharded):
+    for shard in sharded.shards:
+        shard.create("t", ID_AND_TEXT, ROWS[:3])
+    rows = [(number, *row) for number in (1, 2, 3) for row in ROWS[:3]]
+    sharded.target.create("t", NUMBERED, [(1, 1, "wrong"), *rows[1:-1], (4, 1, "row 1")])
+    sharded.assert_converges([update((1, 1), "v"), insert((3, 3)), delete((4, 1))],
+                             "--source-expr", "shard={source}", ends=rows)
+
+
+@on(*SAME)
+def test_name_of_the_table_is_a_value(pair):
+    pair.source.create("t_9", ID_AND_TEXT, ROWS[:1])
+    pair.source.create("t_10", ID_AND_TEXT, ROWS[1:2])
+    pair.target.create("t", f"{ID_AND_TEXT}, origin VARCHAR(20)")
+    pair.assert_refused("apply", *MERGE, "--source-expr", "origin='{table}'", naming=["quotes"])
+    pair.apply(*MERGE, "--source-expr", "origin={table}").expect(0)
+    pair.assert_target([(*ROWS[0], "t_9"), (*ROWS[1], "t_10")])
+    pair.source.insert("t_10", ROWS[:1])
+    pair.assert_refused("diff", *MERGE, "--source-expr", "origin={table}", naming=["two shards"])
+
+
+@on("mariadb")
+def test_each_shard_has_a_section_with_its_expression(pair, tmp_path):
+    sections = ""
+    for number in 0, 1:
+        pair.source.create(f"t_{number}", ID_AND_TEXT, ROWS[:1])
+        sections += f"[table t_{number}]\nsource-expr = shard={70 + number * 1000}\n"
+    pair.target.create("t", NUMBERED)
+    (tmp_path / "job").write_text(f"[tablemend]\nrename = {MERGE[1]}\n{sections}")
+    pair.apply("--job", tmp_path / "job").expect(0)
+    pair.assert_target([(70, *ROWS[0]), (1070, *ROWS[0])])
+
+
+@on("postgresql")
+def test_mask_of_one_section_covers_every_shard(pair, tmp_path):
+    split(pair.source, ID_AND_TEXT, ROWS)
+    pair.target.create("t", ID_AND_TEXT)
+    (tmp_path / "job").write_text(f"[tablemend]\nrename = {MERGE[1]}\n[table t_1]\nmask = v=null\n")
+    assert "row 3" not in pair.apply("--job", tmp_path / "job").expect(0).stdout
+    pair.assert_target([(key, None) for key, _ in ROWS])
+
+
+def test_query_runs_on_every_source(sharded):
+    sharded.spread(ID_AND_TEXT, ROWS, DAMAGED)
+    sharded.assert_finds([update(5, "v"), insert(7), delete(20), delete(12)], "--key", "id",
+                         "--source-query", "t=SELECT id, v FROM t WHERE id < 12")
+
+
 # A key in two shards
 
 @pytest.mark.parametrize("target_rows", [ROWS, DAMAGED, [], ROWS[:1]],

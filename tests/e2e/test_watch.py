@@ -46,10 +46,7 @@ def logged(clusters, setup, tmp_path):
     def scratch(name, position):
         if name == "sqlite":
             return database.Sqlite(tmp_path / f"{position}.db")
-        side = database.on_server(clusters(name)[position])
-        if side.engine == "mysql":
-            side.query("SET GLOBAL binlog_format = ROW, SESSION binlog_format = ROW")
-        return side
+        return database.on_server(clusters(name)[position])
 
     names = setup.split("-")
     pair = Pair(scratch(names[0], 0), scratch(names[-1], 1), tmp_path)
@@ -61,8 +58,6 @@ def logged(clusters, setup, tmp_path):
 @pytest.fixture
 def live(clusters, setup, tmp_path):
     with contextlib.closing(replication.pair_on(clusters(setup), tmp_path)) as pair:
-        if pair.target.engine == "mysql":
-            pair.target.query("SET GLOBAL binlog_format = ROW")
         pair.start()
         yield pair
 

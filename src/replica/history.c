@@ -3,9 +3,9 @@
 #include "replica/gtid.h"
 
 /* A delayed replica applies a second's transactions at once, and then rests. So the samples have to
- * span more than a second, and several seconds if they miss some versions of a row. */
+ * span two such rests, and more if they may miss some versions of a row. */
 enum {
-    QUIET_MICROSECONDS = 1200000,
+    QUIET_MICROSECONDS = 2100000,
     BUSY_MICROSECONDS = 3200000,
     FEWEST_SAMPLES = 12,
     SHORTEST_PAUSE_MICROSECONDS = 500,

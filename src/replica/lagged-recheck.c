@@ -126,24 +126,24 @@ typedef struct {
     OpenKeys *keys;
     guint matches, mismatches;
     Change *difference; /* as the latest mismatch showed it */
-} Tally;
+} Votes;
 
 typedef struct {
     Round *round;
     GPtrArray *changes;
-    GArray *tallies; /* one for each change */
+    GArray *all_votes; /* one for each change */
     gsize bytes;
 } Comparer;
 
-static void tally_clear(gpointer tally)
+static void votes_clear(gpointer votes)
 {
-    g_clear_pointer(&((Tally *)tally)->difference, change_free);
+    g_clear_pointer(&((Votes *)votes)->difference, change_free);
 }
 
 static void comparer_release(Comparer *comparer)
 {
     g_ptr_array_unref(comparer->changes);
-    g_array_unref(comparer->tallies);
+    g_array_unref(comparer->all_votes);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Comparer, comparer_release)
 
@@ -160,46 +160,47 @@ static gboolean take_batch(OpenKeys *keys, GPtrArray *changes, gpointer data, GE
             continue;
         }
         comparer->bytes += change_size(change);
-        g_array_append_vals(comparer->tallies, &(Tally){.keys = keys}, 1);
+        g_array_append_vals(comparer->all_votes, &(Votes){.keys = keys}, 1);
         g_ptr_array_add(comparer->changes, g_steal_pointer(&change));
     }
     return TRUE;
 }
 
-static gboolean is_equal(const Tally *tally)
+static gboolean is_equal(const Votes *votes)
 {
-    return tally->matches >= MATCHES_NEEDED && tally->matches > 2 * tally->mismatches;
+    return votes->matches >= MATCHES_NEEDED && votes->matches > 2 * votes->mismatches;
 }
 
-static gboolean is_different(const Tally *tally, const History *history)
+static gboolean is_different(const Votes *votes, const History *history)
 {
     guint needed = history_is_one_position(history) ? MATCHES_NEEDED : MISMATCHES_NEEDED;
-    return tally->mismatches >= needed && tally->mismatches > 4 * tally->matches;
+    return votes->mismatches >= needed && votes->mismatches > 4 * votes->matches;
 }
 
 /* Counts the rows that were the same before and after the replica was at `position`. Returns
- * whether all keys have proved equal. */
+ * whether all keys are clear already. */
 static gboolean count_votes(const Comparer *comparer, const History *history, const GArray *before,
                             const GArray *after, guint64 position)
 {
-    gboolean are_equal = TRUE;
+    gboolean are_clear = TRUE;
     for (guint i = 0; i < after->len; i++) {
-        Tally *tally = &g_array_index(comparer->tallies, Tally, i);
+        Votes *votes = &g_array_index(comparer->all_votes, Votes, i);
         const RowPair *rows = &g_array_index(after, RowPair, i);
         const HistorySpan *span = history_find(history, i, position);
         if (span && row_pairs_agree(&g_array_index(before, RowPair, i), rows, TARGET)) {
             RowPair then = history_pair_with(span, rows);
             if (row_pair_differs(&then)) {
-                tally_clear(tally);
-                tally->difference = row_pair_to_change(&then);
-                tally->mismatches++;
+                votes_clear(votes);
+                votes->difference = row_pair_to_change(&then);
+                votes->mismatches++;
             } else {
-                tally->matches++;
+                votes->matches++;
             }
         }
-        are_equal &= is_equal(tally);
+        are_clear &=
+            is_equal(votes) || (votes->matches == 0 && votes->mismatches > MISMATCHES_NEEDED);
     }
-    return are_equal;
+    return are_clear;
 }
 
 /* Each position counts once, and once more if the replica rests there. */
@@ -231,19 +232,19 @@ static gboolean follow_replica(const Comparer *comparer, History *history, GErro
 }
 
 /* `history` is NULL if `failure` has prevented the comparison. */
-static gboolean decide_tallies(const Comparer *comparer, const History *history,
+static gboolean decide_by_votes(const Comparer *comparer, const History *history,
                                const GError *failure, GError **error)
 {
-    for (guint i = 0; i < comparer->tallies->len; i++) {
-        const Tally *tally = &g_array_index(comparer->tallies, Tally, i);
-        OpenKeys *keys = tally->keys;
+    for (guint i = 0; i < comparer->all_votes->len; i++) {
+        const Votes *votes = &g_array_index(comparer->all_votes, Votes, i);
+        OpenKeys *keys = votes->keys;
         GError **own = &keys->table->error;
-        if (*own || is_equal(tally))
+        if (*own || is_equal(votes))
             continue;
         if (failure)
             *own = g_error_copy(failure);
-        else if (is_different(tally, history))
-            open_keys_confirm(keys, tally->difference, own);
+        else if (is_different(votes, history))
+            open_keys_confirm(keys, votes->difference, own);
         else
             open_keys_keep(keys, comparer->changes->pdata[i], comparer->round->next, own);
         keys->count = *own ? 0 : keys->count;
@@ -257,8 +258,8 @@ static gboolean compare_with_history(Round *round, const GPtrArray *tables, GErr
 {
     const Rechecker *rechecker = round->rechecker;
     g_auto(Comparer) comparer = {round, g_ptr_array_new_with_free_func(change_free),
-                                 g_array_new(FALSE, FALSE, sizeof(Tally)), 0};
-    g_array_set_clear_func(comparer.tallies, tally_clear);
+                                 g_array_new(FALSE, FALSE, sizeof(Votes)), 0};
+    g_array_set_clear_func(comparer.all_votes, votes_clear);
     if (!visit_all(tables, round->open, take_batch, &comparer, error))
         return FALSE;
     if (comparer.changes->len == 0)
@@ -268,7 +269,7 @@ static gboolean compare_with_history(Round *round, const GPtrArray *tables, GErr
         history_record(rechecker->replica, rechecker->lock, comparer.changes, &failure);
     if (history)
         follow_replica(&comparer, history, &failure);
-    return decide_tallies(&comparer, history, failure, error);
+    return decide_by_votes(&comparer, history, failure, error);
 }
 
 /* Rounds */

@@ -1,0 +1,115 @@
+#include "script/shadow-tables.h"
+
+#include "db/catalog/catalog.h"
+#include "model/step.h"
+#include "sql/trigger-writes.h"
+
+/* The cells of "replica-trigger-bodies", after the table's name. */
+enum {
+    TRIGGER_EVENT,
+    TRIGGER_BODY
+};
+
+typedef struct {
+    const char *functions;
+    Kinds kinds;
+    GPtrArray *tables;
+    gboolean is_unknown;
+} Survey;
+
+static void read_trigger(Table *table, const Value *cells, gpointer data)
+{
+    Survey *survey = data;
+    FOR_EACH_CHANGE_KIND (kind) {
+        if (!(survey->kinds & KIND(kind)) ||
+            !g_str_equal(cells[TRIGGER_EVENT].data, change_kind_name(kind)))
+            continue;
+        GPtrArray *written =
+            cells[TRIGGER_BODY].length > 0
+                ? trigger_writes_find(cells[TRIGGER_BODY].data, table->schema, survey->functions)
+                : NULL;
+        if (written)
+            g_ptr_array_extend_and_steal(survey->tables, written);
+        else
+            survey->is_unknown = TRUE;
+    }
+}
+
+gboolean shadow_tables_find(const Repair *repair, const TablePair *pair, Kinds kinds,
+                            Connection *target, int *count, GError **error)
+{
+    const Dialect *dialect = connection_dialect(target);
+    g_autoptr(GPtrArray) asked = g_ptr_array_new();
+    g_autoptr(GPtrArray) written = g_ptr_array_new_with_free_func((GDestroyNotify)table_free);
+    Survey survey = {dialect_get(dialect, "pure-functions"), kinds, written, FALSE};
+    *count = -1;
+    if (!dialect_get(dialect, "replica-trigger-bodies"))
+        return TRUE;
+    g_ptr_array_add(asked, (gpointer)pair->side[TARGET]);
+    if (!catalog_ask(target, "replica-trigger-bodies", asked, read_trigger, &survey, error))
+        return FALSE;
+    if (!survey.is_unknown) {
+        *count = (int)written->len;
+        g_hash_table_insert(repair->preflight.shadowed, (gpointer)pair, g_steal_pointer(&written));
+    }
+    return TRUE;
+}
+
+static gboolean have_same_name(gconstpointer a, gconstpointer b)
+{
+    const Table *one = a, *other = b;
+    return g_str_equal(one->schema, other->schema) && g_str_equal(one->name, other->name);
+}
+
+/* Returns the Tables that need a shadow, each once. */
+static GPtrArray *list_tables(const Repair *repair, const GPtrArray *groups)
+{
+    GPtrArray *tables = g_ptr_array_new();
+    GHashTable *shadowed = repair->preflight.shadowed;
+    for (guint g = 0; shadowed && g_hash_table_size(shadowed) > 0 && g < groups->len; g++) {
+        const GPtrArray *changes = ((const StepGroup *)groups->pdata[g])->changes;
+        for (guint c = 0; c < changes->len; c++) {
+            const GPtrArray *written =
+                g_hash_table_lookup(shadowed, ((const Change *)changes->pdata[c])->pair);
+            for (guint i = 0; written && i < written->len; i++)
+                if (!g_ptr_array_find_with_equal_func(tables, written->pdata[i], have_same_name,
+                                                      NULL))
+                    g_ptr_array_add(tables, written->pdata[i]);
+        }
+    }
+    return tables;
+}
+
+gboolean shadow_tables_are_needed(const Repair *repair, const GPtrArray *groups)
+{
+    g_autoptr(GPtrArray) tables = list_tables(repair, groups);
+    return tables->len > 0;
+}
+
+static gboolean run_for_each(const Repair *repair, const GPtrArray *groups, Connection *target,
+                             const char *template, GError **error)
+{
+    g_autoptr(GPtrArray) tables = list_tables(repair, groups);
+    for (guint i = 0; i < tables->len; i++) {
+        const Table *table = tables->pdata[i];
+        g_autofree char *sql =
+            dialect_expand(connection_dialect(target), template, ABOUT_TABLE(table), NULL);
+        if (!connection_query(target, sql, NULL, NULL, error)) {
+            error_prefix(error, "cannot keep a trigger from writing to \"%s\"", table->name);
+            return connection_hint_if_denied(target, "shadow-grant", error);
+        }
+    }
+    return TRUE;
+}
+
+gboolean shadow_tables_create(const Repair *repair, const GPtrArray *groups, Connection *target,
+                              GError **error)
+{
+    return run_for_each(repair, groups, target, "create-shadow", error);
+}
+
+gboolean shadow_tables_drop(const Repair *repair, const GPtrArray *groups, Connection *target,
+                            GError **error)
+{
+    return run_for_each(repair, groups, target, "drop-shadow", error);
+}

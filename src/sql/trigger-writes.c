@@ -8,7 +8,7 @@
 
 /* The start of a statement that writes to one table. */
 static const char WRITE[] =
-    "\\b(?:(?:INSERT|REPLACE)\\b\\s*" MODIFIERS TABLE "(?![\\w$])"
+    "\\b(?:(?:INSERT|REPLACE)\\b\\s*" MODIFIERS TABLE "(?![\\w$]|\\s*[.`])"
     "|(?<!KEY )UPDATE\\b\\s*" MODIFIERS TABLE "(?:\\s+(?:AS\\s+)?" NAME ")??\\s*\\bSET\\b"
     "|DELETE\\s+" MODIFIERS "FROM\\b\\s*" TABLE "(?=\\s*(?:;|$|\\b(?:WHERE|ORDER|LIMIT)\\b)))";
 

@@ -8,7 +8,8 @@
 --: replica-channels
 SELECT Connection_name, IF(Using_Gtid = 'No', 'file', 'gtid'), NULLIF(Master_Server_Id, '0'),
        IF(${receiver} = 'Yes', Master_Log_File, NULL), Read_Master_Log_Pos,
-       ${channel-state}, ${channel-filters}, Replicate_Rewrite_DB, @@gtid_slave_pos, SQL_Delay
+       ${channel-state}, ${channel-filters}, Replicate_Rewrite_DB, @@gtid_slave_pos, SQL_Delay,
+       IF(Using_Gtid = 'Current_Pos', 'with MASTER_USE_GTID = current_pos, it would move the replica''s position', NULL)
 FROM (SELECT ${status}) AS status NATURAL LEFT JOIN (SELECT '' AS Replicate_Rewrite_DB) AS newer
 --: applier = Slave_SQL_Running
 --: receiver = Slave_IO_Running
@@ -78,7 +79,11 @@ SELECT $[${?has-log}$[@@server_id = ${origin} AND BINLOG_GTID_POS(${position}, $
 
 -- Writing
 
---: session-replica-grant = grant BINLOG ADMIN on the target, or SUPER on a Galera node
+--: session-replica-grant = grant BINLOG ADMIN on the target, or SUPER on a Galera node; ${managed-remedy}
+--: replica-log-hazard
+SELECT CASE WHEN (${status-value} = 'SLAVES_CONNECTED') > 0 THEN ${has-readers}
+            WHEN @@gtid_strict_mode AND @@log_slave_updates
+            THEN 'with gtid_strict_mode, the next replicated transaction would be out of order' END
 --: script-perhaps-replica = SET sql_log_bin = 0
 --: replica-is-closed =
---: replica-guarded-grant = grant READ_ONLY ADMIN on the target
+--: replica-guarded-grant = grant READ_ONLY ADMIN on the target, or turn read_only off during the repair

@@ -154,7 +154,7 @@ SET wait_timeout = DEFAULT
 -- Writing. A logged write would be an errant transaction, and in a cluster it would reach the source.
 
 --: unlogged = sql_log_bin = 0$[${?in-galera}, wsrep_on = 0$]
---: session-replica = SET ${unlogged}, innodb_lock_wait_timeout = 1
+--: session-replica = SET $[${!leaves-log-alone}${unlogged}, $]innodb_lock_wait_timeout = 1
 
 -- A primary that was once a replica shows the same evidence, so the script checks when it runs.
 --: script-perhaps-replica
@@ -162,23 +162,34 @@ SET sql_log_bin = @@sql_log_bin AND NOT EXISTS (
     SELECT 1 FROM performance_schema.replication_connection_configuration WHERE channel_name NOT LIKE 'group%')
 --: replica-echo-remedy
 to repair the replica, swap the two and use --replica; to restore rows from it, first detach it with RESET ${replica-word} ALL; if it is no replica, let its account read its status
---: session-replica-grant = grant SESSION_VARIABLES_ADMIN on the target
+--: session-replica-grant = grant SESSION_VARIABLES_ADMIN on the target; ${managed-remedy}
+--: managed-remedy = on a managed service, turn off the replica's binary log or use apply --log-repair
+--: has-readers = 'other servers read the replica''s log, and the repair would reach them too'
+--: replica-log-hazard
+SELECT ${has-readers} FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%' LIMIT 1
 --: replica-logs-writes = SELECT @@log_bin
 --: replica-is-closed = SELECT @@super_read_only
 --: replica-closed-remedy = during the repair, SET GLOBAL super_read_only = OFF; read_only can stay on
 --: replica-is-guarded = SELECT @@read_only
---: replica-guarded-grant = grant CONNECTION_ADMIN on the target
+--: replica-guarded-grant = grant CONNECTION_ADMIN on the target, or turn read_only off during the repair
 
--- A trigger writes no other row if it has no writing statement and calls only these functions.
+-- Row events identify a column by its position.
+--: add-column
+ALTER TABLE ${table} ADD COLUMN ${definition}$[${?is-replica}$[ AFTER ${previous}$| FIRST$]$]
+
+-- Triggers. These words may precede a parenthesis in a body that calls no stored function.
 --: pure-functions
-and|or|not|in|if|elseif|then|else|when|ifnull|nullif|coalesce|concat|concat_ws|lower|upper|trim|left|right|length|char_length|round|abs|least|greatest|now
---: name-part = [^-+*=<>,(\\s]
---: replica-harmless-triggers
-SELECT event_object_table FROM information_schema.triggers
+and|or|not|in|if|elseif|then|else|when|case|while|until|where|having|on|using|from|join|select|distinct|exists|as|by|set|values?|row|interval|between|like|(var)?(char|binary)|decimal|(tiny|small|big)?int|datetime|timestamp|ifnull|isnull|nullif|coalesce|cast|convert|concat(_ws)?|lower|upper|[lr]?trim|[lr]pad|left|right|substr(ing(_index)?)?|replace|insert|(char_)?length|hex|md5|sha[12]?|round|floor|ceil(ing)?|abs|least|greatest|count|sum|min|max|avg|now|sysdate|cur(date|time)|(current|utc)_(date|time|timestamp)|unix_timestamp|from_unixtime|date(_add|_sub|_format|diff)?|year|month|day|(current_|session_)?user|database|connection_id|last_insert_id|uuid|json_(object|array|extract|set|unquote|valid)
+--: replica-trigger-bodies
+SELECT event_object_table, LOWER(event_manipulation), action_statement FROM information_schema.triggers
 WHERE event_object_schema = ${schema} AND event_object_table IN (${names})
-GROUP BY event_object_table
-HAVING NOT MAX(LOWER(action_statement) REGEXP '\\b(insert|update|delete|replace|call|next|nextval)\\b'
-               OR REGEXP_REPLACE(LOWER(action_statement), '(?<!${name-part})(${pure-functions})\\s*[(]', '')
-                  REGEXP '${name-part}\\s*[(]')
+
+-- The outer join makes every column accept NULL, as a trigger may give that for an AUTO_INCREMENT
+-- column. Unlike LIKE, it also works for views and partitioned tables.
+--: create-shadow
+CREATE TEMPORARY TABLE ${table}
+SELECT hidden.* FROM (SELECT 1) AS one LEFT JOIN ${table} AS hidden ON RAND() < 0 LIMIT 0
+--: drop-shadow = DROP TEMPORARY TABLE ${table}
+--: shadow-grant = grant CREATE TEMPORARY TABLES and SELECT on its database, on the target
 --: replica-triggers-remedy
 on the replica, SET ${unlogged} and drop the trigger during the repair; if the source logs statements, stop writing to the table meanwhile

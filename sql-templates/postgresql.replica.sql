@@ -123,6 +123,9 @@ SELECT set_config('idle_in_transaction_session_timeout', '1s', true), set_config
 --: replica-echo-remedy
 during the repair, take the table out of the target's publication, and refresh the source's subscription
 --: replica-echo-remedy.standby = to restore rows from a standby, promote it first
---: replica-triggers-remedy = use --triggers skip
+--: replica-triggers-remedy = use --triggers skip, which is the default on a replica
+
+-- A new table joins the subscription without a copy, as the repair fills it.
+--: replica-refresh = ALTER SUBSCRIPTION ${name} REFRESH PUBLICATION WITH (copy_data = false)
 --: replica-is-closed = SELECT pg_is_in_recovery()::int
 --: replica-closed-remedy = a physical standby can only be compared; rebuild it from a base backup

@@ -4,6 +4,7 @@
 #include "script/cycle-check.h"
 #include "script/referrers.h"
 #include "script/sequences.h"
+#include "script/shadow-tables.h"
 #include "script/triggers.h"
 #include "util/file.h"
 
@@ -107,11 +108,14 @@ gboolean attempt_send_due(const Attempt *attempt, GError **error)
     Joining joining = repair->preflight.has_side_effects ? JOIN_INSERTS : JOIN_ALL;
     triggers_mark_steps(repair, attempt->plan, attempt->due);
     if (sequences_advance(repair, attempt->due, target, error) &&
+        shadow_tables_create(repair, attempt->due, target, error) &&
         execute_groups(target, attempt->due, attempt->is_row_by_row ? JOIN_NOTHING : joining,
-                       error))
+                       error) &&
+        shadow_tables_drop(repair, attempt->due, target, error))
         return cycle_check_run(repair, attempt->due, target, error);
-    /* A rollback need not turn the foreign key checks on again, but a new session has them on. */
-    if (turns_foreign_keys_off(attempt->due))
+    /* A rollback need not turn the foreign key checks on again, and it drops no shadow table. A
+     * new session has neither problem. */
+    if (turns_foreign_keys_off(attempt->due) || shadow_tables_are_needed(repair, attempt->due))
         connection_close(target);
     return FALSE;
 }

@@ -36,6 +36,7 @@ struct Alteration {
 
     const Table *table;
     const Column *column; /* as it is before the change; NULL for a change to the whole table */
+    const Column *previous; /* the source's column before one that is added, or NULL */
     char *name;           /* of an index or a foreign key */
     char *sql;            /* what is added: a statement, a definition, a type or a list */
     char *collate;        /* the collation that a widened column must keep */

@@ -11,6 +11,7 @@
 #include "preflight/warehouse.h"
 #include "script/backup.h"
 #include "script/schema-check.h"
+#include "script/shadow-tables.h"
 #include "script/triggers.h"
 #include "script/undo.h"
 #include "sql/clause.h"
@@ -146,29 +147,14 @@ static void check_triggers(const TableCheck *check)
         safety_refuse(check->repair, check->result, refusal);
 }
 
-static void note_harmless(G_GNUC_UNUSED Table *table, G_GNUC_UNUSED const Value *cells,
-                          gpointer answer)
-{
-    *(gboolean *)answer = TRUE;
-}
-
-/* Sets `*answer` if the table's triggers are known to write no other rows. */
-static gboolean find_triggers_harmless(const TableCheck *check, gboolean *answer, GError **error)
-{
-    Connection *target = &check->connections->side[TARGET];
-    g_autoptr(GPtrArray) tables = g_ptr_array_new();
-    g_ptr_array_add(tables, (gpointer)check->result->pair->side[TARGET]);
-    return !dialect_get(connection_dialect(target), "replica-harmless-triggers") ||
-           catalog_ask(target, "replica-harmless-triggers", tables, note_harmless, answer, error);
-}
-
 /* A row that a trigger writes on a replica can collide with the primary's own and stop replication,
- * even if it is repaired a moment later. So this refuses scripts and --triggers fire too. */
+ * even if it is repaired a moment later. So a trigger must be suspended, or its writes must go to
+ * shadow tables, whatever --triggers says. A script has no shadow tables. */
 static gboolean check_replica_triggers(const TableCheck *check, GError **error)
 {
     const Repair *repair = check->repair;
     gboolean is_hidden = triggers_are_hidden(check->facts);
-    gboolean are_harmless = FALSE;
+    int written = -1;
     g_autofree char *fired = triggers_describe(check->facts, check->kinds);
     GError *refusal = NULL;
     if (is_hidden) {
@@ -178,11 +164,14 @@ static gboolean check_replica_triggers(const TableCheck *check, GError **error)
         safety_refuse(check->repair, check->result, refusal);
         return TRUE;
     }
-    if (fired && !find_triggers_harmless(check, &are_harmless, error))
+    if (fired && !shadow_tables_find(repair, check->result->pair, check->kinds,
+                                     &check->connections->side[TARGET], &written, error))
         return FALSE;
+    if (written >= 0 && !repair->options.is_script)
+        return TRUE;
     gboolean is_skipped = fired && repair->options.guards->triggers == TRIGGERS_SKIP &&
                           g_array_index(check->facts->triggers, Trigger, 0).suspend;
-    if (!fired || are_harmless || is_skipped) {
+    if (!fired || written == 0 || is_skipped) {
         check_triggers(check);
         return TRUE;
     }
@@ -468,6 +457,8 @@ Plan *safety_check_plan(Repair *repair, ConnectionPair *connections, Spool *spoo
     preflight->warnings = g_ptr_array_new_with_free_func(g_free);
     preflight->orphan_errors =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_error_free);
+
+    preflight->shadowed = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 
     progress_begin("planning");
     if (!connection_pair_open(connections, error) ||

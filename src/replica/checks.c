@@ -63,6 +63,48 @@ gboolean checks_follow_tables(Replica *replica, const GPtrArray *targets, GError
     return coverage != NULL;
 }
 
+gboolean checks_need_refresh(Replica *replica)
+{
+    return dialect_get(connection_dialect(&replica_connections(replica)->side[TARGET]),
+                       "replica-refresh") != NULL;
+}
+
+static gboolean includes_all(const Coverage *coverage, const GPtrArray *channels,
+                             const GPtrArray *targets)
+{
+    for (guint i = 0; i < targets->len; i++) {
+        gboolean is_included = FALSE;
+        for (guint c = 0; c < channels->len; c++)
+            is_included |= coverage_includes(coverage, channels->pdata[c], targets->pdata[i]);
+        if (!is_included)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean checks_refresh_channels(Replica *replica, const GPtrArray *targets, GError **error)
+{
+    const GPtrArray *channels = replica_source_channels(replica);
+    g_autoptr(Coverage) coverage =
+        coverage_read(&replica_connections(replica)->side[TARGET], channels, targets, error);
+    if (!coverage || includes_all(coverage, channels, targets))
+        return coverage != NULL;
+    Connection target = {.server = replica_connections(replica)->side[TARGET].server,
+                         .writable = TRUE,
+                         .manual_throttle = TRUE};
+    gboolean is_refreshed = connection_open(&target, error);
+    for (guint i = 0; is_refreshed && i < channels->len; i++) {
+        const Dialect *dialect = connection_dialect(&target);
+        g_autofree char *name = dialect_quote(dialect, channel_get(channels->pdata[i], CHANNEL_NAME));
+        g_autofree char *sql =
+            dialect_expand(dialect, "replica-refresh", ABOUT_NOTHING, "name", name, NULL);
+        is_refreshed = connection_query(&target, sql, NULL, NULL, error) ||
+                       error_prefix(error, "cannot add the new tables to the subscription %s", name);
+    }
+    connection_close(&target);
+    return is_refreshed;
+}
+
 static gboolean refuse_read_only(const Connection *target, const char *remedy, GError **error)
 {
     error_set(error, ERROR_REFUSED, "the replica is read-only");
@@ -79,7 +121,7 @@ static gboolean try_to_write(Connection *target, const Table *table, GError **er
         return FALSE;
     if (rejects_all_writes)
         return refuse_read_only(target, "replica-closed-remedy", error);
-    if (!needs_privilege)
+    if (!needs_privilege || table->is_new)
         return TRUE;
 
     /* A missing privilege on the table is left for preflight/ to report. */

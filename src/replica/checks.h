@@ -14,6 +14,11 @@ gboolean checks_admit_tables(Replica *replica, GPtrArray *const tables[SIDES],
  * or failing a pair. */
 gboolean checks_follow_tables(Replica *replica, const GPtrArray *targets, GError **error);
 
+/* Whether the channels list their tables, as subscriptions do. Such a channel brings no DDL, and
+ * must be refreshed if one of the target's Tables is new to it. */
+gboolean checks_need_refresh(Replica *replica);
+gboolean checks_refresh_channels(Replica *replica, const GPtrArray *targets, GError **error);
+
 /* Fails, with a remedy, unless the account can write to the replica with logging turned off. */
 gboolean checks_can_write(Server *target, const Table *table, GError **error);
 

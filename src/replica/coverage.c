@@ -238,3 +238,44 @@ gboolean coverage_withholds(const Coverage *coverage, const Channel *channel, co
     }
     return FALSE;
 }
+
+/* Tables that are left out on purpose */
+
+static gboolean is_sent(const Coverage *coverage, const Channel *channel, const Table *source)
+{
+    const char *publications = channel_get(channel, CHANNEL_PUBLICATIONS);
+    const Row *log = coverage->log_filters;
+    if (!*publications)
+        return filter_passes_primary_table(channel, source) &&
+               (!log || filter_passes_schema(source->schema, log->cells[LOGGED_SCHEMAS].data,
+                                             log->cells[UNLOGGED_SCHEMAS].data));
+    const GPtrArray *sent = g_hash_table_lookup(coverage->sent, source);
+    for (guint i = 0; sent && i < sent->len; i++)
+        if (list_has(publications, ((const Row *)sent->pdata[i])->cells[SENT_PUBLICATION].data))
+            return TRUE;
+    return FALSE;
+}
+
+GHashTable *coverage_find_left_out(ConnectionPair *connections, const GPtrArray *sources,
+                                   GError **error)
+{
+    Connection *source = &connections->side[SOURCE];
+    Connection *target = &connections->side[TARGET];
+    g_autoptr(GHashTable) left_out = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) channels = channels_read(target, NULL);
+    if (!channels || channels->len == 0 ||
+        !g_str_equal(dialect_name(connection_dialect(source)), dialect_name(connection_dialect(target))))
+        return g_steal_pointer(&left_out);
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    g_autoptr(Coverage) coverage = coverage_read(target, none, none, error);
+    if (!coverage || !coverage_ask_source(coverage, source, sources, error))
+        return NULL;
+    for (guint i = 0; i < sources->len; i++) {
+        gboolean is_replicated = FALSE;
+        for (guint c = 0; c < channels->len; c++)
+            is_replicated |= is_sent(coverage, channels->pdata[c], sources->pdata[i]);
+        if (!is_replicated)
+            g_hash_table_add(left_out, sources->pdata[i]);
+    }
+    return g_steal_pointer(&left_out);
+}

@@ -4,6 +4,7 @@
 
 #include "replica/channel.h"
 
+#include "db/connection-pair.h"
 #include "model/pair.h"
 
 typedef struct Coverage Coverage;
@@ -35,3 +36,8 @@ const Channel *coverage_narrow(const Coverage *coverage, const GPtrArray *from_s
 /* Whether the channel's publications leave out this column of the source's table. */
 gboolean coverage_withholds(const Coverage *coverage, const Channel *channel, const Table *source,
                             const char *column);
+
+/* Returns the set of the source's Tables that filters or publications keep from all the target's
+ * channels, or NULL on error. It is empty if the target has no channels, or hides them. */
+GHashTable *coverage_find_left_out(ConnectionPair *connections, const GPtrArray *sources,
+                                   GError **error);

@@ -76,3 +76,10 @@ gboolean filter_maps_table(const Channel *channel, const Table *primary, const T
     g_autofree char *schema = rewrite_schema(channel, primary->schema);
     return g_str_equal(schema, replica->schema) && g_str_equal(primary->name, replica->name);
 }
+
+gboolean filter_passes_primary_table(const Channel *channel, const Table *primary)
+{
+    g_autofree char *schema = rewrite_schema(channel, primary->schema);
+    g_autoptr(Table) replica = table_new(schema, primary->name);
+    return filter_passes_table(channel, replica);
+}

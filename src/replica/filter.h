@@ -8,6 +8,9 @@
 /* Whether the channel's filters let it write to this table of the replica. */
 gboolean filter_passes_table(const Channel *channel, const Table *table);
 
+/* Whether they let it apply the changes of this table of the primary. */
+gboolean filter_passes_primary_table(const Channel *channel, const Table *primary);
+
 /* Whether a schema passes two lists of names. `ignored` counts only if `wanted` is empty. */
 gboolean filter_passes_schema(const char *schema, const char *wanted, const char *ignored);
 

@@ -23,6 +23,7 @@ typedef struct {
     /* For a chained replica, the Endpoints of the replicas between the source and the target, from
      * the top down. It may be NULL. */
     GPtrArray *relays;
+    gboolean logs_repair; /* --log-repair */
 } ReplicaOptions;
 
 /* Fails, with a remedy, unless the target has a channel from the source. `cluster` comes from

@@ -5,6 +5,7 @@
 #include "apply/alter.h"
 #include "compare/column-reading.h"
 #include "preflight/warehouse.h"
+#include "replica/coverage.h"
 #include "run/counterpart.h"
 #include "run/csv-tables.h"
 #include "run/inheritance.h"
@@ -26,6 +27,7 @@ typedef struct {
     GHashTable *found;        /* the names from --table that some source has */
     guint source;             /* the number of the source whose tables are being matched */
     gboolean is_last_source;
+    gboolean has_unreplicated; /* a table was selected, but replication leaves it out */
 } Chooser;
 
 static const Endpoint *endpoint_of(const Chooser *chooser, Side side)
@@ -193,14 +195,37 @@ static gboolean is_chosen_by_default(const Table *table)
     return table->kind == TABLE_BASE || table->is_query;
 }
 
+/* Lists a table that is not replicated, unless --include or --exclude leaves it out anyway. */
+static gboolean leave_out_unreplicated(Chooser *chooser, Table *source, GError **error)
+{
+    const Table *target = catalog_find(chooser->set->catalogs[TARGET], source->label);
+    gboolean is_selected = FALSE;
+    if (!patterns_select(chooser->patterns, source, &is_selected, error))
+        return FALSE;
+    if (is_selected)
+        omissions_add_unreplicated(source, chooser->set->drifts);
+    if (is_selected && target)
+        g_hash_table_insert(chooser->matched, (gpointer)target, source);
+    chooser->has_unreplicated |= is_selected;
+    return TRUE;
+}
+
 static gboolean match_all(Chooser *chooser, GError **error)
 {
     const TableSet *set = chooser->set;
     const GPtrArray *tables = catalog_tables(set->catalogs[SOURCE]);
-    for (guint i = 0; i < tables->len; i++)
-        if (is_chosen_by_default(tables->pdata[i]) &&
-            !match_by_name(chooser, tables->pdata[i], CHOSEN_BY_DEFAULT, error))
+    g_autoptr(GHashTable) unreplicated = NULL;
+    if (set->settings->is_replica &&
+        !(unreplicated = coverage_find_left_out(chooser->connections, tables, error)))
+        return FALSE;
+    for (guint i = 0; i < tables->len; i++) {
+        Table *table = tables->pdata[i];
+        if (table->kind == TABLE_BASE &&
+            !(unreplicated && g_hash_table_contains(unreplicated, table)
+                  ? leave_out_unreplicated(chooser, table, error)
+                  : match_by_name(chooser, table, CHOSEN_BY_DEFAULT, error)))
             return FALSE;
+    }
     return TRUE;
 }
 

@@ -56,6 +56,9 @@ gboolean job_lock_snapshots(Job *job, ConnectionPair *connections, GError **erro
 /* Finds out whether the target replicates from the source, and prepares for that or refuses it. */
 gboolean job_open_replica(Job *job, ConnectionPair *connections, GError **error);
 
+/* Finishes that for a subscriber, once --schema has created its tables. */
+gboolean job_follow_altered_replica(Job *job, GError **error);
+
 /* Refuses --sequences before anything is written, if some counter cannot be read. */
 gboolean job_check_counters(const Job *job, ConnectionPair *connections, GError **error);
 

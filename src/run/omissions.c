@@ -115,6 +115,12 @@ void omissions_add_relation(const Table *source, const Catalog *targets, GPtrArr
                        "its content table does not exist");
 }
 
+void omissions_add_unreplicated(const Table *source, GPtrArray *drifts)
+{
+    add_uncompared(drifts, source->label, "table", (const gboolean[]){TRUE, TRUE},
+                   "a replication filter or publication leaves it out");
+}
+
 static gboolean keeps_history(const Table *table)
 {
     return text_is_among(table->words, "system-versioned");

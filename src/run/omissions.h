@@ -20,5 +20,8 @@ gboolean omissions_check_missing(ConnectionPair *connections, const Table *sourc
 /* Adds a Drift if this source relation, which is not a base table, stores rows of its own. */
 void omissions_add_relation(const Table *source, const Catalog *targets, GPtrArray *drifts);
 
+/* Adds a Drift for a source table that replication leaves out on purpose. */
+void omissions_add_unreplicated(const Table *source, GPtrArray *drifts);
+
 /* Adds a Drift if either table keeps old versions of its rows. The target table may be NULL. */
 void omissions_add_history(const Table *const tables[SIDES], GPtrArray *drifts);

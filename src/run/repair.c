@@ -131,8 +131,15 @@ gboolean job_apply_changes(const Job *job, GError **error)
     g_auto(Repair) repair = {0};
     /* Idle readers must not keep a snapshot's table locks for the whole of a long repair. */
     pool_close(job->session->pool);
-    return repair_init(&repair, round, &undo, job, error) &&
-           (!job->source_lock ||
+    if (!repair_init(&repair, round, &undo, job, error))
+        return FALSE;
+
+    /* The source's triggers have already had their effect, which replication brings. */
+    GuardOptions guards = *repair.options.guards;
+    if (job->source_lock && guards.triggers == TRIGGERS_REFUSE)
+        guards.triggers = TRIGGERS_SKIP;
+    repair.options.guards = &guards;
+    return            (!job->source_lock ||
             checks_refuse_unlockable(job->source_lock, job->tables.results, round, error)) &&
            one_way_apply(&repair, job->source_lock ? &REPLICA_TARGET : &ORDINARY_TARGET, job->spool,
                          &job->compare, job->session->writers, error);

@@ -6,6 +6,7 @@
 #include "model/progress.h"
 #include "replica/checks.h"
 #include "replica/detect.h"
+#include "replica/logging.h"
 #include "replica/recheck.h"
 #include "replica/reverse-channels.h"
 #include "replica/topology.h"
@@ -18,10 +19,14 @@ static void set_target_fact(const Job *job, const char *name)
     dialect_set_fact(job->session->servers[TARGET].dialect, name, dialect_flag(TRUE));
 }
 
+static gboolean is_pinned(const Settings *settings)
+{
+    return settings->snapshots[SOURCE] || settings_pin_target(settings);
+}
+
 static gboolean is_pinned_or_altered(const Settings *settings)
 {
-    return settings->snapshots[SOURCE] || settings_pin_target(settings) ||
-           settings_alter_schema(settings);
+    return is_pinned(settings) || settings_alter_schema(settings);
 }
 
 static gboolean refuse_loop(ConnectionPair *connections, G_GNUC_UNUSED guint source,
@@ -58,7 +63,8 @@ static gboolean announce_delay(const Job *job, GError **error)
     return TRUE;
 }
 
-/* A delayed replica never catches up with a busy source, so the comparison starts at once. */
+/* A delayed replica never catches up with a busy source, so the comparison starts at once. But the
+ * source's own DDL must have arrived before a table is altered, or it would stop replication. */
 static gboolean await_replica(const Job *job, GError **error)
 {
     Replica *replica = job->replica;
@@ -66,36 +72,70 @@ static gboolean await_replica(const Job *job, GError **error)
     if (replica_delay(replica) == 0)
         return replica_pace(replica, error) && replica_catch_up(replica, error);
     return announce_delay(job, error) && replica_pace(replica, error) &&
-           replica_is_lagging(replica, &is_lagging, error);
+           replica_is_lagging(replica, &is_lagging, error) &&
+           (!is_lagging || !settings_alter_schema(job->settings) || replica_catch_up(replica, error));
 }
 
-/* Opens the replica, and waits until it has caught up. `cluster` is NULL for ordinary replication.
- * For `plan` without --replica, tables that are not replicated are accepted too. */
-static gboolean follow_replica(Job *job, const Channel *cluster, GError **error)
+static gboolean prepare_to_write(Job *job, const GPtrArray *targets, GError **error)
+{
+    gboolean is_logged = FALSE;
+    if (!logging_choose(job->replica, job->settings->replica_options.logs_repair, &is_logged,
+                        error) ||
+        (is_logged &&
+         !reverse_channels_refuse(replica_connections(job->replica), job->tables.results, error)) ||
+        !checks_can_write(&job->session->servers[TARGET], targets->pdata[0], error))
+        return FALSE;
+    job->source_lock = source_lock_new(job->replica);
+    return TRUE;
+}
+
+/* For `plan` without --replica, tables that are not replicated are accepted too. */
+static gboolean follow_tables(Job *job, gboolean is_cluster, GError **error)
 {
     const Settings *settings = job->settings;
+    Replica *replica = job->replica;
     g_autoptr(GPtrArray) sources = table_results_list_tables(job->tables.results, SOURCE);
     g_autoptr(GPtrArray) targets = table_results_list_tables(job->tables.results, TARGET);
-    Replica *replica = job->replica =
-        replica_open(job->session->servers, &settings->replica_options, cluster, error);
-    set_target_fact(job, "is-replica");
-    if (!replica ||
-        !(settings->is_replica || cluster
+    if (!(settings->is_replica || is_cluster
               ? checks_admit_tables(replica, (GPtrArray *[]){sources, targets}, job->tables.results,
                                     error)
               : checks_follow_tables(replica, targets, error)) ||
         !check_no_loop(job, replica_connections(replica), error) ||
-        (!cluster && !reverse_channels_follow(replica, job->tables.results,
-                                              settings->command != COMMAND_DIFF, error)))
+        (!is_cluster && !reverse_channels_follow(replica, job->tables.results,
+                                                 settings->command != COMMAND_DIFF, error)))
         return FALSE;
     FOR_EACH_SIDE (side)
         job->session->servers[side].pacer = replica_pacer(replica);
-    if (settings->command == COMMAND_APPLY && targets->len > 0) {
-        if (!checks_can_write(&job->session->servers[TARGET], targets->pdata[0], error))
-            return FALSE;
-        job->source_lock = source_lock_new(replica);
-    }
-    return await_replica(job, error) && replica_await_source(replica, error);
+    return (settings->command != COMMAND_APPLY || targets->len == 0 ||
+            prepare_to_write(job, targets, error)) &&
+           await_replica(job, error) && replica_await_source(replica, error);
+}
+
+/* A subscription gets no DDL from the source, and cannot go on while it lacks a table or a column.
+ * So its tables are altered before anything waits for it. */
+static gboolean is_altered_first(const Job *job)
+{
+    return job->replica && job->settings->command == COMMAND_APPLY &&
+           settings_alter_schema(job->settings) && checks_need_refresh(job->replica);
+}
+
+/* Opens the replica, and waits until it has caught up. `cluster` is NULL for ordinary
+ * replication. */
+static gboolean follow_replica(Job *job, const Channel *cluster, GError **error)
+{
+    job->replica =
+        replica_open(job->session->servers, &job->settings->replica_options, cluster, error);
+    set_target_fact(job, "is-replica");
+    return job->replica && (is_altered_first(job) || follow_tables(job, cluster != NULL, error));
+}
+
+gboolean job_follow_altered_replica(Job *job, GError **error)
+{
+    if (!is_altered_first(job))
+        return TRUE;
+    g_autoptr(GPtrArray) targets = table_results_list_tables(job->tables.results, TARGET);
+    return checks_refresh_channels(job->replica, targets, error) &&
+           follow_tables(job, FALSE, error);
 }
 
 /* Returns whether some pair has the same name on both sides. Only such a pair is replicated within
@@ -162,12 +202,10 @@ static gboolean refuse_replica(const Settings *settings, Connection *target,
     if (detect_refuse_replica(target, tables, error))
         return TRUE;
     gboolean rechecks = settings->compare.recheck_delay > 0;
-    if (!error_is(*error, ERROR_REFUSED) || !(is_pinned_or_altered(settings) || rechecks))
+    if (!error_is(*error, ERROR_REFUSED) || !(is_pinned(settings) || rechecks))
         return FALSE;
     g_autofree char *usual = g_strdup(error_hint(*error));
-    return settings_alter_schema(settings)
-               ? error_set_hint(error, "%s", REPLICA_SCHEMA_HINT)
-               : error_set_hint(error, "leave out %s, and then %s",
+    return error_set_hint(error, "leave out %s, and then %s",
                                 rechecks ? "--recheck" : "the snapshot", usual);
 }
 

@@ -13,7 +13,8 @@
 /* If the DDL fails, the report tells which statements have already been committed. */
 static gboolean alter_schema(Job *job, GError **error)
 {
-    if (table_set_alter_before_rows(&job->tables, job->session->pool, error))
+    if (table_set_alter_before_rows(&job->tables, job->session->pool, error) &&
+        job_follow_altered_replica(job, error))
         return TRUE;
     job_report(job, *error, NULL);
     return FALSE;

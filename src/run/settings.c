@@ -34,11 +34,6 @@ static gboolean check_schema(const Settings *settings, GError **error)
     if (settings->is_two_way)
         return refuse_schema("--two-way",
                              "in a two-way run, neither side's schema takes precedence", error);
-    if (settings->is_replica) {
-        refuse_schema("--replica", "replication would stop when the source's own change arrived",
-                      error);
-        return error_set_hint(error, "%s", REPLICA_SCHEMA_HINT);
-    }
     if (settings_pin_target(settings))
         return refuse_schema(settings->syncpoint ? "--syncpoint" : "--target-snapshot",
                              "the target's snapshot does not have the new tables and columns",
@@ -100,6 +95,8 @@ static gboolean check_replica(const Settings *settings, GError **error)
     const ReplicaOptions *options = &settings->replica_options;
     if (!settings->is_replica && (options->wait || options->max_lag))
         return require(options->wait ? "--wait" : "--max-lag", "--replica", error);
+    if (!settings->is_replica && options->logs_repair)
+        return require("--log-repair", "--replica", error);
     if (settings->is_replica && has_snapshot(settings))
         return refuse(
             "--replica", "a snapshot",

@@ -107,11 +107,6 @@ static inline gboolean settings_pin_target(const Settings *settings)
     return settings->snapshots[TARGET] || settings->syncpoint;
 }
 
-/* How to repair a replica's schema, given that --schema and --replica exclude each other. */
-#define REPLICA_SCHEMA_HINT                                                                 \
-    "write the DDL with plan --schema-only and run it yourself; then repair the rows with " \
-    "--replica and without --schema"
-
 /* Returns whether some table has masked or omitted columns, whose values no code may fetch. */
 gboolean settings_hide_values(const Settings *settings);
 

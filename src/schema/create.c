@@ -253,8 +253,12 @@ static void add_column(const SchemaPlanner *planner, Slot *slot, Drift *drift)
 
     Attributes attributes = {.default_sql = sets_later ? NULL : default_sql};
     prerequisites_plan(planner, type_needs_of(planner, slot));
-    planner_add_alteration(planner, ALTER_ADD_COLUMN, drift, slot->column,
-                           define_column(planner, slot, attributes));
+    const GPtrArray *columns = planner->plan->side[SOURCE]->columns;
+    guint place = 0;
+    g_ptr_array_find((GPtrArray *)columns, source->column, &place);
+    Alteration *addition = planner_add_alteration(planner, ALTER_ADD_COLUMN, drift, slot->column,
+                                                  define_column(planner, slot, attributes));
+    addition->previous = place > 0 ? columns->pdata[place - 1] : NULL;
     create_set_column_subquery(planner, slot, attributes.default_sql);
     if (default_sql && sets_later)
         planner_add_alteration(planner, ALTER_SET_DEFAULT, NULL, slot->column,

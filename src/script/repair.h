@@ -48,6 +48,7 @@ typedef struct {
     Spool *marked_changes;        /* the changes as --soft-delete writes them, or NULL */
     GPtrArray *warnings;          /* strings for a script's header */
     GHashTable *orphan_errors;    /* TablePair -> the GError for its rows that are left out */
+    GHashTable *shadowed;         /* TablePair -> Tables: see script/shadow-tables.h */
     gboolean has_side_effects;    /* triggers or cascades may change rows outside the plan */
 } Preflight;
 

@@ -397,8 +397,11 @@ def test_filters(live):
     ignore(f"{name}.skip%_")
     try:
         live.source.execute("INSERT INTO skipped_1 VALUES (2)")
-        result = live.apply().expect_error('"skipped_1"', "filter", "sql_log_bin = 0")
-        assert result.verdicts["t"] == "repaired"
+        result = live.apply().expect(0)
+        assert result.verdicts == {"pulse": "equal", "t": "repaired"}
+        assert re.search('"skipped_1".*replication filter', result.stdout)
+        assert not live.apply("--include", "skipped_1").expect(0).verdicts
+        live.apply("-t", "skipped_1").expect_error('"skipped_1"', "filter", "sql_log_bin = 0")
         live.diff("-t", "t=pulse", "-c", "id").expect_error("another name")
         result = live.apply("-t", "skipped_1", replica=False).expect(0)
         assert "transactions that its primary lacks" in result.stderr
@@ -432,8 +435,8 @@ def test_publications(live):
 
     live.publish("high")
     live.source.execute("ALTER TABLE t ADD COLUMN unpublished INTEGER")
-    result = live.apply().expect_error('"local"')
-    assert result.verdicts["t"] == "repaired"
+    result = live.apply().expect(0)
+    assert result.verdicts["t"] == "repaired" and "local" not in result.verdicts
     assert reported(result) == ordered([update(1, "n"), insert(1, "parted"), insert(11, "parted")])
     live.assert_target([(key, 0, "own") for key in range(4)] + [(5, 7, "own")])
 
@@ -538,5 +541,5 @@ def test_sequences_of_a_subscriber(live):
 @on("mariadb")
 def test_hints_for_options_that_a_replica_rules_out(live):
     damage_target(live)
-    live.apply("--schema", replica=False).expect_error("is a replica", "plan --schema-only")
+    live.apply("--schema", replica=False).expect_error("is a replica", "--replica")
     live.apply("--sequences").expect_error("--sequences", "no longer replicates")

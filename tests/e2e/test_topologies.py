@@ -227,11 +227,14 @@ def test_a_trigger_that_writes_is_not_fired_on_a_replica(start):
     damage_target(live)
     live.source.execute(*AUDIT)
     live.catch_up()
-    for command in "apply", "plan":
-        live.assert_refused(command, "--triggers", "fire", "-t", "t", naming=['"note"', "drop"])
+    live.assert_refused("plan", "--triggers", "fire", "-t", "t", naming=['"note"', "drop"])
+    live.apply("--triggers", "fire", "-t", "t").expect(0)
+    live.assert_equal()
     live.source.query("UPDATE t SET n = 1 WHERE id = 0")
     live.source.execute("DROP TRIGGER note", "CREATE TRIGGER tidy BEFORE UPDATE ON t FOR EACH ROW"
                         " SET NEW.note = IF(NEW.n IN (8, 9), 'late', LOWER(NEW.note))")
+    live.catch_up()
+    live.target.query("UPDATE t SET note = 'wrong' WHERE id = 1")
     live.apply("--triggers", "fire").expect(0)
     live.catch_up()
     live.assert_equal()

@@ -90,6 +90,8 @@ class Replicated(Pair):
 class Binlog(Replicated):
     """A pair that uses the binary log of MySQL or MariaDB."""
 
+    may_be_errant = False
+
     def __init__(self, primary, replica, directory):
         super().__init__(database.Mysql(primary), database.Mysql(replica), directory)
         self.is_mariadb = primary.name == "mariadb"
@@ -103,8 +105,9 @@ class Binlog(Replicated):
         self.skips_missing_rows = not rows
         self.channel = f"'{channel}'" if self.is_mariadb else f"FOR CHANNEL '{channel}'"
         for side in self.sides:
-            side.query(self._sql("RESET MASTER" if self.is_mariadb
-                                 else "RESET BINARY LOGS AND GTIDS"))
+            if side.query("SELECT @@log_bin")[0][0]:
+                side.query(self._sql("RESET MASTER" if self.is_mariadb
+                                     else "RESET BINARY LOGS AND GTIDS"))
             if not self.is_mariadb:
                 self._set_gtid_mode(side, gtid)
         for scope in "GLOBAL", "SESSION":
@@ -164,7 +167,8 @@ class Binlog(Replicated):
     def assert_running(self):
         status = self.status()
         assert not status["Last_SQL_Error"] and not status["Last_IO_Error"], status
-        self._assert_nothing_errant()
+        if not self.may_be_errant:
+            self._assert_nothing_errant()
 
     def _assert_nothing_errant(self):
         if self.is_mariadb:

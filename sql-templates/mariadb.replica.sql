@@ -79,7 +79,7 @@ SELECT $[${?has-log}$[@@server_id = ${origin} AND BINLOG_GTID_POS(${position}, $
 
 -- Writing
 
---: session-replica-grant = grant BINLOG ADMIN on the target, or SUPER on a Galera node; ${managed-remedy}
+--: session-replica-grant = grant BINLOG ADMIN on the target, or SUPER on a Galera node; on a managed service, turn off the replica's binary log or use apply --log-repair
 --: replica-log-hazard
 SELECT CASE WHEN (${status-value} = 'SLAVES_CONNECTED') > 0 THEN ${has-readers}
             WHEN @@gtid_strict_mode AND @@log_slave_updates

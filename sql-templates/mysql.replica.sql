@@ -162,8 +162,7 @@ SET sql_log_bin = @@sql_log_bin AND NOT EXISTS (
     SELECT 1 FROM performance_schema.replication_connection_configuration WHERE channel_name NOT LIKE 'group%')
 --: replica-echo-remedy
 to repair the replica, swap the two and use --replica; to restore rows from it, first detach it with RESET ${replica-word} ALL; if it is no replica, let its account read its status
---: session-replica-grant = grant SESSION_VARIABLES_ADMIN on the target; ${managed-remedy}
---: managed-remedy = on a managed service, turn off the replica's binary log or use apply --log-repair
+--: session-replica-grant = grant SESSION_VARIABLES_ADMIN on the target; on a managed service, turn off the replica's binary log or use apply --log-repair
 --: has-readers = 'other servers read the replica''s log, and the repair would reach them too'
 --: replica-log-hazard
 SELECT ${has-readers} FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%' LIMIT 1

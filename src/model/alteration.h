@@ -35,12 +35,12 @@ struct Alteration {
     Drift *drift;     /* the drift that it fixes; NULL if it only prepares another alteration */
 
     const Table *table;
-    const Column *column; /* as it is before the change; NULL for a change to the whole table */
+    const Column *column;   /* as it is before the change; NULL for a change to the whole table */
     const Column *previous; /* the source's column before one that is added, or NULL */
-    char *name;           /* of an index or a foreign key */
-    char *sql;            /* what is added: a statement, a definition, a type or a list */
-    char *collate;        /* the collation that a widened column must keep */
-    char *sequence;       /* as SQL: the sequence that is widened with its column, or NULL */
+    char *name;             /* of an index or a foreign key */
+    char *sql;              /* what is added: a statement, a definition, a type or a list */
+    char *collate;          /* the collation that a widened column must keep */
+    char *sequence;         /* as SQL: the sequence that is widened with its column, or NULL */
 
     /* The finished SQL, if it is copied from the source; otherwise the kind's template is used. */
     char *statement;

@@ -458,7 +458,8 @@ Plan *safety_check_plan(Repair *repair, ConnectionPair *connections, Spool *spoo
     preflight->orphan_errors =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_error_free);
 
-    preflight->shadowed = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    preflight->shadowed =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 
     progress_begin("planning");
     if (!connection_pair_open(connections, error) ||

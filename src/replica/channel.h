@@ -29,8 +29,8 @@ typedef enum {
     CHANNEL_IGNORE_PATTERNS,
     CHANNEL_REWRITES,
 
-    CHANNEL_HISTORY, /* the GTIDs that the channel has received */
-    CHANNEL_DELAY,   /* the seconds by which it is configured to stay behind */
+    CHANNEL_HISTORY,    /* the GTIDs that the channel has received */
+    CHANNEL_DELAY,      /* the seconds by which it is configured to stay behind */
     CHANNEL_LOG_HAZARD, /* why a logged write on the replica would harm the channel, if it would */
 } ChannelCell;
 

@@ -95,11 +95,13 @@ gboolean checks_refresh_channels(Replica *replica, const GPtrArray *targets, GEr
     gboolean is_refreshed = connection_open(&target, error);
     for (guint i = 0; is_refreshed && i < channels->len; i++) {
         const Dialect *dialect = connection_dialect(&target);
-        g_autofree char *name = dialect_quote(dialect, channel_get(channels->pdata[i], CHANNEL_NAME));
+        g_autofree char *name =
+            dialect_quote(dialect, channel_get(channels->pdata[i], CHANNEL_NAME));
         g_autofree char *sql =
             dialect_expand(dialect, "replica-refresh", ABOUT_NOTHING, "name", name, NULL);
-        is_refreshed = connection_query(&target, sql, NULL, NULL, error) ||
-                       error_prefix(error, "cannot add the new tables to the subscription %s", name);
+        is_refreshed =
+            connection_query(&target, sql, NULL, NULL, error) ||
+            error_prefix(error, "cannot add the new tables to the subscription %s", name);
     }
     connection_close(&target);
     return is_refreshed;

@@ -264,7 +264,8 @@ GHashTable *coverage_find_left_out(ConnectionPair *connections, const GPtrArray 
     g_autoptr(GHashTable) left_out = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) channels = channels_read(target, NULL);
     if (!channels || channels->len == 0 ||
-        !g_str_equal(dialect_name(connection_dialect(source)), dialect_name(connection_dialect(target))))
+        !g_str_equal(dialect_name(connection_dialect(source)),
+                     dialect_name(connection_dialect(target))))
         return g_steal_pointer(&left_out);
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     g_autoptr(Coverage) coverage = coverage_read(target, none, none, error);

@@ -233,7 +233,7 @@ static gboolean follow_replica(const Comparer *comparer, History *history, GErro
 
 /* `history` is NULL if `failure` has prevented the comparison. */
 static gboolean decide_by_votes(const Comparer *comparer, const History *history,
-                               const GError *failure, GError **error)
+                                const GError *failure, GError **error)
 {
     for (guint i = 0; i < comparer->all_votes->len; i++) {
         const Votes *votes = &g_array_index(comparer->all_votes, Votes, i);

@@ -1,8 +1,8 @@
 /* Decides how a repair treats the binary log of a MySQL or MariaDB replica.
  *
- * A repair normally turns the log off for its session. Managed services do not allow that. It is not
- * needed if the replica has no log, and otherwise --log-repair accepts a logged repair, unless that
- * could stop replication. */
+ * A repair normally turns the log off for its session. Managed services do not allow that. It is
+ * not needed if the replica has no log, and otherwise --log-repair accepts a logged repair, unless
+ * that could stop replication. */
 #pragma once
 
 #include "replica/replica.h"

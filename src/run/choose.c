@@ -404,7 +404,8 @@ gboolean table_set_choose(TableSet *set, const Settings *settings, ConnectionPai
         !table_set_for_each_source(set, connections, match_source, &chooser, error))
         return FALSE;
     if (set->results->len == 0) /* another database may have tables */
-        return settings->has_all_databases || fail_for_no_table(&chooser, error);
+        return settings->has_all_databases || chooser.has_unreplicated ||
+               fail_for_no_table(&chooser, error);
     if (!connection_pair_both(connections, describe_side, &chooser, error) ||
         !table_set_describe_shards(set, connections, error) ||
         !missing_shards_check(set, connections, patterns, error) ||

@@ -139,7 +139,7 @@ gboolean job_apply_changes(const Job *job, GError **error)
     if (job->source_lock && guards.triggers == TRIGGERS_REFUSE)
         guards.triggers = TRIGGERS_SKIP;
     repair.options.guards = &guards;
-    return            (!job->source_lock ||
+    return (!job->source_lock ||
             checks_refuse_unlockable(job->source_lock, job->tables.results, round, error)) &&
            one_way_apply(&repair, job->source_lock ? &REPLICA_TARGET : &ORDINARY_TARGET, job->spool,
                          &job->compare, job->session->writers, error);

@@ -73,7 +73,8 @@ static gboolean await_replica(const Job *job, GError **error)
         return replica_pace(replica, error) && replica_catch_up(replica, error);
     return announce_delay(job, error) && replica_pace(replica, error) &&
            replica_is_lagging(replica, &is_lagging, error) &&
-           (!is_lagging || !settings_alter_schema(job->settings) || replica_catch_up(replica, error));
+           (!is_lagging || !settings_alter_schema(job->settings) ||
+            replica_catch_up(replica, error));
 }
 
 static gboolean prepare_to_write(Job *job, const GPtrArray *targets, GError **error)
@@ -206,7 +207,7 @@ static gboolean refuse_replica(const Settings *settings, Connection *target,
         return FALSE;
     g_autofree char *usual = g_strdup(error_hint(*error));
     return error_set_hint(error, "leave out %s, and then %s",
-                                rechecks ? "--recheck" : "the snapshot", usual);
+                          rechecks ? "--recheck" : "the snapshot", usual);
 }
 
 /* A repair of the target would also change the shard that is another node of its cluster. */

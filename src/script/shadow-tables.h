@@ -1,8 +1,8 @@
 /* Keeps the triggers of a MySQL or MariaDB replica from writing to other tables during a repair.
  *
- * Those servers cannot disable a trigger. But a temporary table hides the real one of that name from
- * its own session, and from the triggers that the session fires. So each table that they write to
- * gets an empty temporary table, its shadow, while the repair's statements run. No other session
+ * Those servers cannot disable a trigger. But a temporary table hides the real one of that name
+ * from its own session, and from the triggers that the session fires. So each table that they write
+ * to gets an empty temporary table, its shadow, while the repair's statements run. No other session
  * notices, and a session that is killed leaves nothing behind. */
 #pragma once
 

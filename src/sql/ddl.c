@@ -41,11 +41,12 @@ static char *expand(const Dialect *dialect, const char *template, const Alterati
     g_autofree char *own_name = alteration->name ? dialect_quote(dialect, alteration->name) : NULL;
     g_autofree char *previous =
         alteration->previous ? dialect_quote(dialect, alteration->previous->name) : NULL;
-    return dialect_expand(
-        dialect, template, (Subject){table, column}, "table-literal", whole, "schema-literal",
-        schema, "name-literal", name, "column-literal", column_name, "type-literal", type, "name",
-        own_name, "previous", previous, "collate", alteration->collate, more[0].name, more[0].value, more[1].name,
-        more[1].value, more[2].name, more[2].value, more[3].name, more[3].value, NULL);
+    return dialect_expand(dialect, template, (Subject){table, column}, "table-literal", whole,
+                          "schema-literal", schema, "name-literal", name, "column-literal",
+                          column_name, "type-literal", type, "name", own_name, "previous", previous,
+                          "collate", alteration->collate, more[0].name, more[0].value, more[1].name,
+                          more[1].value, more[2].name, more[2].value, more[3].name, more[3].value,
+                          NULL);
 }
 
 /* Statements */

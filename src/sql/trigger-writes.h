@@ -3,8 +3,8 @@
 
 #include "types/table.h"
 
-/* Returns those Tables, with only their names set; `schema` is the trigger's own. Returns NULL if the
- * body may write in a way that does not show: through a routine, a sequence, or a statement on
+/* Returns those Tables, with only their names set; `schema` is the trigger's own. Returns NULL if
+ * the body may write in a way that does not show: through a routine, a sequence, or a statement on
  * several tables. `functions` is a regular expression for the words that may precede a
  * parenthesis without being a routine. */
 GPtrArray *trigger_writes_find(const char *body, const char *schema, const char *functions);

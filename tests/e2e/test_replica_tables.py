@@ -39,7 +39,7 @@ def test_triggers_write_nothing_during_a_repair(live):  # noqa: F811
         live.source.query(f"CREATE TRIGGER on_{event} AFTER {event} ON t FOR EACH ROW {body} END")
     live.catch_up()
     live.target.query("INSERT INTO audit VALUES (7, 'surplus')")
-    result = live.apply().expect(0)
+    result = live.apply("--max-deletes", 1).expect(0)
     assert reported(result) == ordered([*changes, delete(7, "audit")])
     live.source.query("UPDATE t SET n = 1 WHERE id = 0")
     assert_repaired(live)

@@ -129,7 +129,7 @@ def test_large_file_fills_a_table_for_an_account_that_then_needs_only_select(pai
 def test_ranges_of_a_file_hash_like_those_of_a_server(pair):
     rows = [(n, f"é,{n}" if n % 3 else "", Decimal(n) / 4, "2026-01-31" if n % 5 else None,
              n / 8, b"\\0") for n in range(1, 20000)]
-    pair.target.create("t", COLUMNS + ", ratio {double}, bytes {blob}", rows)
+    pair.target.create("t", COLUMNS + ", ratio {double}, bytes {binary}", rows)
     with save(pair, "").open("w", newline="") as file:
         csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(
             [("id", "code", "price", "day", "ratio", "bytes"),

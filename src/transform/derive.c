@@ -460,14 +460,11 @@ gboolean derive_table(Connection *connection, Table *table, const DeriveInput *i
         .masks = g_hash_table_new(NULL, NULL),
         .doubts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
-    g_autoptr(Derivation) derivation = derivation_new();
-    for (guint i = 0; i < table->columns->len; i++)
-        g_ptr_array_add(derivation->stored_columns, column_refine(table->columns->pdata[i], ""));
     if (!change_columns(&deriver, error))
         return FALSE;
-    for (guint i = 0; i < table->columns->len && derivation; i++)
+    for (guint i = 0; i < table->columns->len && !table->derivation; i++)
         if (is_changed(table->columns->pdata[i]))
-            table->derivation = g_steal_pointer(&derivation);
+            table->derivation = derivation_new();
     if (table->derivation && !set_subquery(&deriver, error))
         return FALSE;
     return expression_check_stable(connection, table, error);

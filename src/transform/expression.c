@@ -105,6 +105,8 @@ Column *expression_describe(Connection *connection, const Table *table, const ch
     column->name = g_strdup(name);
     column->expression = g_steal_pointer(&expression);
     mark_as_computed(column);
+    if (g_regex_match_simple("\\bselect\\b", sql, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        column_add_word(column, "reads-tables");
     return column;
 }
 

@@ -141,7 +141,7 @@ static gboolean fits_map(const BinlogTables *tables, const BinlogTable *table,
         const TablePair *pair = table->pairs->pdata[i];
         for (guint j = 0; j < pair->column_count; j++) {
             const Column *column = pair->columns[j].side[tables->side];
-            if (!column || !g_hash_table_contains(table->positions, column->name))
+            if (!column_is_stored(column) || !g_hash_table_contains(table->positions, column->name))
                 continue;
             int at = find_position(table, map, column->name);
             if (at < 0 ||
@@ -161,7 +161,7 @@ static void add_row(const BinlogTables *tables, const BinlogTable *table, const 
     g_autofree Value *after = log_cells_new(pair);
     for (guint i = 0; i < pair->column_count; i++) {
         const Column *column = pair->columns[i].side[tables->side];
-        int at = column ? find_position(table, map, column->name) : -1;
+        int at = column_is_stored(column) ? find_position(table, map, column->name) : -1;
         if (at < 0)
             continue;
         const BinlogColumn *logged = &g_array_index(map->columns, BinlogColumn, at);

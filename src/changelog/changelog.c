@@ -54,7 +54,9 @@ static void keep_pairs(ChangeLog *log, const GPtrArray *pairs)
 {
     g_hash_table_remove_all(log->context.omissions);
     g_ptr_array_set_size(log->context.pairs, 0);
-    g_ptr_array_extend(log->context.pairs, (GPtrArray *)pairs, NULL, NULL);
+    for (guint i = 0; i < pairs->len; i++)
+        if (table_pair_has_stored_key(pairs->pdata[i], log->server.side))
+            g_ptr_array_add(log->context.pairs, pairs->pdata[i]);
 }
 
 ChangeLog *changelog_open(Server *server, const GPtrArray *pairs, char **lack, GError **error)
@@ -115,8 +117,12 @@ gboolean changelog_set_pairs(ChangeLog *log, const GPtrArray *pairs, GError **er
 const char *changelog_explain_omission(const ChangeLog *log, const TablePair *pair)
 {
     Side side = log->server.side;
+    if (!table_pair_has_stored_key(pair, side))
+        return pair->side[side]->is_query ? "it is a query" : "its key is converted";
     for (guint i = 0; i < pair->column_count; i++) {
         const Column *column = pair->columns[i].side[side];
+        if (column && column_has_word(column, "reads-tables"))
+            return "an expression reads other rows";
         if (column && column_has(column, TRAIT_LARGE_OBJECT))
             return "the log does not show changes to large objects";
     }

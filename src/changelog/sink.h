@@ -25,3 +25,9 @@ gboolean log_sink_finish(LogSink *sink, GError **error);
 
 /* Returns cells for a row of the pair, all VALUE_ABSENT. */
 Value *log_cells_new(const TablePair *pair);
+
+/* Returns whether the pair's column, which may be NULL, has the values that the log shows. */
+static inline gboolean column_is_stored(const Column *column)
+{
+    return column && !column_has(column, TRAIT_COMPUTED);
+}

@@ -207,7 +207,8 @@ static void fill_cells(const TestDecoder *decoder, const TablePair *pair, const 
 {
     for (guint i = 0, likeliest = 0; i < pair->column_count; i++) {
         const Column *column = pair->columns[i].side[decoder->side];
-        const Field *field = column ? find_field(fields, column->name, &likeliest) : NULL;
+        const Field *field =
+            column_is_stored(column) ? find_field(fields, column->name, &likeliest) : NULL;
         if (!field || field->value.type == VALUE_ABSENT)
             continue;
         if (field->value.type == VALUE_NULL)

@@ -15,6 +15,8 @@
 #include "sql/clause.h"
 #include "util/error.h"
 
+#include <string.h>
+
 enum {
     SHARED_CHUNK_ROWS = 20000,  /* smaller chunks are not worth another pair of connections */
     SAMPLED_TABLE_ROWS = 10000, /* a smaller table is quick to compare by any scan */
@@ -83,6 +85,27 @@ static gboolean estimate_rows(const TableComparison *comparison, ConnectionPair 
 
 /* Choosing a scan */
 
+/* Reading this many bytes of SQL takes a server about as long as hashing one row. */
+enum {
+    SQL_BYTES_PER_ROW = 20,
+    SHORT_SUBQUERY_BYTES = 2000
+};
+
+static gboolean is_short_derivation(const Table *table)
+{
+    return table->derivation && !table->is_query && strlen(table->subquery) <= SHORT_SUBQUERY_BYTES;
+}
+
+/* A server that cannot loop over the ranges reads the subquery's text again for each of them. */
+static double parsing_cost(const TablePair *pair, const ConnectionPair *connections)
+{
+    const char *subquery = pair->side[SOURCE]->subquery;
+    return subquery &&
+                   !dialect_get(connection_dialect(&connections->side[SOURCE]), "for-each-segment")
+               ? (double)strlen(subquery) / SQL_BYTES_PER_ROW
+               : 0;
+}
+
 static Needs find_needs(const TableComparison *comparison)
 {
     const TablePair *pair = comparison->pair;
@@ -90,7 +113,10 @@ static Needs find_needs(const TableComparison *comparison)
     Needs needs = 0;
     if (table_pair_is_filtered(pair))
         needs |= NEED_FILTER;
-    if (pair->side[SOURCE]->subquery || pair->side[TARGET]->subquery || pair->computed)
+    FOR_EACH_SIDE (side)
+        if (pair->side[side]->subquery)
+            needs |= is_short_derivation(pair->side[side]) ? NEED_DERIVATION : NEED_SUBQUERY;
+    if (pair->computed)
         needs |= NEED_SUBQUERY;
     if (pair->side[SOURCE]->shards)
         needs |= NEED_SHARDS;
@@ -131,7 +157,8 @@ static ScanStats gather_stats(TableComparison *comparison, const ConnectionPair 
     return (ScanStats){
         .rows = rows,
         .density = (comparison->recent_differing + 0.25) / (comparison->recent_rows + 256),
-        .range_cost = selects * ranges_cost(connections, comparison->loop_plans),
+        .range_cost = selects * (ranges_cost(connections, comparison->loop_plans) +
+                                 parsing_cost(comparison->pair, connections)),
         .abandoned = comparison->abandoned,
         .options = comparison->options->bisection,
         .false_alarms = comparison->false_alarms,

@@ -313,7 +313,7 @@ static const ScanDefinition SCANS[SCAN_KINDS] = {
                                NEED_BISECTION_THRESHOLD,
                            check_filter_index, weigh_filter_index},
     [SCAN_TABLE_FETCH] = {"table-fetch", "every row of the table, sorted and merged here",
-                          NEED_FILTER | NEED_SUBQUERY | NEED_SHA256 | NEED_SHARDS,
+                          NEED_FILTER | NEED_SUBQUERY | NEED_DERIVATION | NEED_SHA256 | NEED_SHARDS,
                           check_table_fetch, weigh_table_fetch},
     [SCAN_STORAGE_ORDER] = {"storage-order", "the whole table as it is stored, in buckets",
                             NEED_SHA256, check_storage_order, weigh_storage_order},
@@ -328,22 +328,26 @@ static const ScanDefinition SCANS[SCAN_KINDS] = {
                               NEED_BISECTION_THRESHOLD | NEED_SHARDS,
                           check_page_ranges, weigh_page_ranges, TRUE, METHOD_PAGES},
     [SCAN_CONCATENATED] = {"concatenated", "each range of the key, hashed as one text",
-                           NEED_FILTER | NEED_SUBQUERY | NEED_SHA256 | NEED_CHECKPOINT |
-                               NEED_KEY_ORDER | NEED_BISECTION_THRESHOLD | NEED_SHARDS,
+                           NEED_FILTER | NEED_SUBQUERY | NEED_DERIVATION | NEED_SHA256 |
+                               NEED_CHECKPOINT | NEED_KEY_ORDER | NEED_BISECTION_THRESHOLD |
+                               NEED_SHARDS,
                            check_concatenated, weigh_concatenated, TRUE, METHOD_CONCATENATED},
     [SCAN_SEPARATE_RANGES] = {"separate-ranges", "one SELECT for each range of the key",
-                              NEED_FILTER | NEED_SUBQUERY | NEED_SHA256 | NEED_CHECKPOINT |
-                                  NEED_KEY_ORDER | NEED_BISECTION_THRESHOLD | NEED_SHARDS,
+                              NEED_FILTER | NEED_SUBQUERY | NEED_DERIVATION | NEED_SHA256 |
+                                  NEED_CHECKPOINT | NEED_KEY_ORDER | NEED_BISECTION_THRESHOLD |
+                                  NEED_SHARDS,
                               check_separate, weigh_separate, TRUE, METHOD_SEPARATE},
     [SCAN_RANGES] = {"ranges", "each chunk, grouped by ranges of the key", EVERY_NEED, check_ranges,
                      weigh_ranges, TRUE},
     [SCAN_SAMPLED_CONCATENATED] = {"sampled-concatenated",
                                    "each range between sampled keys, hashed as one text",
-                                   NEED_FILTER | NEED_SHA256 | NEED_CHECKPOINT | NEED_KEY_ORDER,
+                                   NEED_FILTER | NEED_DERIVATION | NEED_SHA256 | NEED_CHECKPOINT |
+                                       NEED_KEY_ORDER,
                                    check_sampled_concatenated, weigh_sampled,
                                    .method = METHOD_CONCATENATED, .is_sampled = TRUE},
     [SCAN_SAMPLED_RANGES] = {"sampled-ranges", "one SELECT for each range between sampled keys",
-                             NEED_FILTER | NEED_SHA256 | NEED_CHECKPOINT | NEED_KEY_ORDER,
+                             NEED_FILTER | NEED_DERIVATION | NEED_SHA256 | NEED_CHECKPOINT |
+                                 NEED_KEY_ORDER,
                              check_sampled, weigh_sampled, .method = METHOD_SEPARATE,
                              .is_sampled = TRUE},
     [SCAN_BUCKETS] = {"buckets", "each chunk, in buckets by a hash of the key", EVERY_NEED,
@@ -432,6 +436,7 @@ static const char *explain_needs(Needs unmet)
         {NEED_SHARDS, "the source has shards"},
         {NEED_FILTER, "the rows are filtered"},
         {NEED_SUBQUERY, "the table is read through a subquery"},
+        {NEED_DERIVATION, "options convert, mask or omit columns"},
         {NEED_SHA256, "--hash asks for SHA-256"},
         {NEED_CHECKPOINT, "--checkpoint cannot resume it"},
         {NEED_KEY_ORDER, "--limit and --checkpoint read in key order"},

@@ -165,7 +165,6 @@ Derivation *derivation_new(void)
 {
     Derivation *derivation = g_new(Derivation, 1);
     *derivation = (Derivation){
-        .stored_columns = g_ptr_array_new_with_free_func(column_free),
         .unusable_indexes = g_ptr_array_new_with_free_func(index_free),
         .doubtful_rows = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
@@ -174,7 +173,6 @@ Derivation *derivation_new(void)
 
 void derivation_free(Derivation *derivation)
 {
-    g_ptr_array_unref(derivation->stored_columns);
     g_ptr_array_unref(derivation->unusable_indexes);
     g_hash_table_unref(derivation->doubtful_rows);
     g_free(derivation->with_children);

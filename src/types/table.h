@@ -102,7 +102,6 @@ typedef enum {
 
 /* What is kept about a table that options have turned into a subquery; see transform/derive.h. */
 typedef struct {
-    GPtrArray *stored_columns;   /* Column: as the catalog lists them */
     GPtrArray *unusable_indexes; /* Index: those on changed columns */
     const char *filter;          /* the side's own filter, if the subquery applies it; or NULL */
     char *with_children;         /* the subquery with the rows of child tables too; or NULL */
@@ -161,19 +160,12 @@ Index *index_new(const char *name, gboolean primary, gboolean unique);
 
 Derivation *derivation_new(void);
 void derivation_free(Derivation *derivation);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Derivation, derivation_free)
 
 Table *table_new(const char *schema, const char *name);
 void table_free(gpointer data);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 
 void table_add_word(Table *table, const char *word);
-
-/* Returns the Columns as the server stores them, whatever the options have made of them. */
-static inline const GPtrArray *table_stored_columns(const Table *table)
-{
-    return table->derivation ? table->derivation->stored_columns : table->columns;
-}
 
 /* Returns what queries on the table must have in place of its side's own filter, or NULL. */
 static inline const char *table_outer_filter(const Table *table, const char *filter)

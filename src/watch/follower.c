@@ -13,6 +13,7 @@ enum {
 
 struct Follower {
     Server *server;
+    gboolean hides_values;
     ChangeLog *log; /* the thread's while that runs; NULL if it is not open */
     char *lack;
     GThread *thread;
@@ -25,10 +26,11 @@ struct Follower {
     guint64 wanted_mark, passed_mark; /* marks are numbered from 1 */
 };
 
-Follower *follower_new(Server *server)
+Follower *follower_new(Server *server, gboolean hides_values)
 {
     Follower *follower = g_new0(Follower, 1);
     follower->server = server;
+    follower->hides_values = hides_values;
     follower->inbox = inbox_new(server->side, INBOX_BYTES);
     g_mutex_init(&follower->lock);
     g_cond_init(&follower->stopping);
@@ -142,7 +144,13 @@ void follower_stop(Follower *follower)
 gboolean follower_set_pairs(Follower *follower, const GPtrArray *pairs, GError **error)
 {
     if (follower->server->next_source) {
-        follower->lack = follower->lack ? follower->lack : g_strdup("it consists of several shards");
+        follower->lack =
+            follower->lack ? follower->lack : g_strdup("it consists of several shards");
+        return TRUE;
+    }
+    if (follower->hides_values) {
+        g_free(follower->lack);
+        follower->lack = g_strdup("it would carry the real values of masked or omitted columns");
         return TRUE;
     }
     gboolean was_open = follower->log != NULL;

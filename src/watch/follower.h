@@ -8,15 +8,15 @@
 
 typedef struct Follower Follower;
 
-/* The server must have its dialect. */
-Follower *follower_new(Server *server);
+/* The server must have its dialect. With `hides_values`, its log is never opened. */
+Follower *follower_new(Server *server, gboolean hides_values);
 void follower_free(Follower *follower);
 
 /* Stops the thread, and keeps the position in the log. The pairs may then be changed. */
 void follower_stop(Follower *follower);
 
-/* Gives a stopped follower its TablePairs. The log is opened if it is not open, and every table must
- * then be scanned. A server without a usable log is no error. */
+/* Gives a stopped follower its TablePairs. The log is opened if it is not open, and every table
+ * must then be scanned. A server without a usable log is no error. */
 gboolean follower_set_pairs(Follower *follower, const GPtrArray *pairs, GError **error);
 
 /* These two are for a stopped follower. The first returns what the server lacks for a usable log,

@@ -18,7 +18,8 @@ char *watched_table_define(const TableResult *result)
         g_string_append_printf(text, "\n%s.%s", pair->side[side]->schema, pair->side[side]->name);
         for (guint i = 0; i < pair->column_count; i++) {
             const Column *column = pair->columns[i].side[side];
-            g_string_append_printf(text, "\n%s %s", column->name, column->type);
+            if (column)
+                g_string_append_printf(text, "\n%s %s", column->name, column->type);
         }
     }
     return g_string_free(text, FALSE);

@@ -101,7 +101,8 @@ static gboolean start(Watcher *watcher, GError **error)
         return FALSE;
     pool_close(session->pool);
     FOR_EACH_SIDE (side)
-        watcher->followers[side] = follower_new(&session->servers[side]);
+        watcher->followers[side] = follower_new(
+            &session->servers[side], side == SOURCE && settings_hide_values(&watcher->settings));
     message_drop_repeats();
     return watcher_reload(watcher, error);
 }
@@ -112,7 +113,8 @@ static gboolean start(Watcher *watcher, GError **error)
 static gboolean refresh_catalogs(Watcher *watcher, GError **error)
 {
     gint64 now = g_get_monotonic_time();
-    watcher->needs_reload |= now >= watcher->loaded + SECONDS(watcher->settings.watch.rescan_seconds);
+    watcher->needs_reload |=
+        now >= watcher->loaded + SECONDS(watcher->settings.watch.rescan_seconds);
     if (!watcher->needs_reload && now >= watcher->listed + SECONDS(LIST_SECONDS) &&
         !watcher_list_tables(watcher, error))
         return FALSE;
@@ -145,8 +147,9 @@ static gboolean watch_until_gate(Watcher *watcher, GError **error)
         if (!watcher_publish(watcher, error))
             return FALSE;
         gint64 now = g_get_monotonic_time();
-        wakeup_wait(failure ? now + SECONDS(RETRY_SECONDS)
-                            : MIN(now + MILLISECONDS(STEP_MILLISECONDS), watcher_next_due(watcher)));
+        wakeup_wait(failure
+                        ? now + SECONDS(RETRY_SECONDS)
+                        : MIN(now + MILLISECONDS(STEP_MILLISECONDS), watcher_next_due(watcher)));
     }
     return TRUE;
 }

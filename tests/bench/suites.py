@@ -6,7 +6,7 @@ from functools import partial
 from typing import Callable, NamedTuple
 
 from bench import (csv_suite, dependent_rows, growth, many_tables, orders, parquet_suite, report,
-                   shape_suites, shapes, shard_suite, tools, trino, wide_rows)
+                   shape_suites, shapes, shard_suite, tools, transform_suite, trino, wide_rows)
 from bench.engines import SOURCE, TARGET, Pair
 from bench.runner import Case, Result, Runner
 from bench.table import Table
@@ -252,6 +252,7 @@ SUITES = {
     "csv": Suite(csv_suite.against_copy, (*csv_suite.SIZES,)),
     "shards": Suite(shard_suite.measure, (*shard_suite.LAYOUTS, *shard_suite.PLACES)),
     "parquet": Suite(parquet_suite.against_mariadb, (*parquet_suite.SIZES, *parquet_suite.MODULI)),
+    "transforms": Suite(transform_suite.measure, (*transform_suite.CASES,)),
     "peers": Suite(peers, (*MODULI,)),
     "shapes": Suite(shape_suites.all_shapes, (*shapes.SHAPES, *shapes.STATES)),
     "json": Suite(shape_suites.json),

@@ -373,3 +373,57 @@ def test_move_from_percona_toolkit(pair, shell, texts):
         shell.run(wrapper, 2)
     shell.run(direct, 0)
     pair.assert_equal()
+
+
+def stock_converted(pair, shell):
+    pair.source.execute("SET sql_mode = ''")
+    pair.create("id INTEGER PRIMARY KEY, placed DATETIME, shipped DATE, cents INTEGER, paid CHAR(1)",
+                [(1, "2026-01-05 10:00:00", "0000-00-00", 500, "Y"),
+                 (2, "2026-07-05 10:00:00", "2026-07-06", 999, "Y")],
+                [(1, "2026-01-05 09:00:00Z", None, 5, "Y"),
+                 (2, "2026-07-05 08:00:00Z", "2026-07-06", 9, "Y")], "orders",
+                "id INTEGER PRIMARY KEY, placed timestamptz, shipped DATE, price NUMERIC(8,2),"
+                " paid CHAR(1)")
+    name_sides(shell, pair, "mysql://old/shop", "postgresql://new/shop")
+
+
+@shows("tablemend-migrations.7")
+@on("mariadb-postgresql")
+def test_migrations(pair, shell, texts):
+    converted, summed = texts
+    stock_converted(pair, shell)
+    pair.source.execute("UPDATE orders SET shipped = NULL WHERE id = 1")
+    pair.target.execute("UPDATE orders SET price = 9.99 WHERE id = 2",
+                        "ALTER TABLE orders ALTER paid TYPE boolean USING paid = 'Y'")
+    shell.run(converted, 0)
+    pair.target.create("totals", "paid CHAR(1), cents BIGINT", [("Y", 1499)])
+    shell.run(summed, 0)
+
+
+@recipe("Check a converted migration")
+@on("mariadb-postgresql")
+def test_check_a_converted_migration(pair, shell, texts):
+    first, job, repair = texts
+    stock_converted(pair, shell)
+    shell.run(first, 1)
+    shell.write("move.job", job)
+    shell.run(repair, 1, 0)
+    assert pair.target.query("SELECT price::text FROM orders ORDER BY id") == [("5.00",), ("9.99",)]
+
+
+@recipe("Refresh staging without personal data")
+@on("postgresql")
+def test_refresh_staging_without_personal_data(pair, shell, texts):
+    make_key, refresh = texts
+    pair.create("email text PRIMARY KEY, name text, card text", [("ada@x.org", "Lovelace", "4-1")],
+                table="customers")
+    pair.create("id int PRIMARY KEY, email text REFERENCES customers", [(1, "ada@x.org")],
+                table="orders")
+    name_sides(shell, pair, "postgresql://prod/shop", "postgresql://staging/shop")
+    shell.run(make_key, 0)
+    shell.run(refresh, 0)
+    with pair.unchanged():
+        shell.run(refresh, 0)
+    [(email, name, card)] = pair.target.query(
+        "SELECT email, name, card FROM customers JOIN orders USING (email)")
+    assert email.endswith("@example.com") and name != "Lovelace" and card is None

@@ -96,3 +96,44 @@ gboolean missing_shards_check(TableSet *set, ConnectionPair *connections, const 
     return table_set_for_each_source(set, connections, check_source, &(Search){set, patterns},
                                      error);
 }
+
+/* Shards that have vanished. The record maps a group's name to the set of its shards' names. */
+
+GHashTable *missing_shards_new_record(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                 (GDestroyNotify)g_hash_table_unref);
+}
+
+static gboolean is_absent(gpointer name, G_GNUC_UNUSED gpointer value, gpointer data)
+{
+    const ShardGroup *group = data;
+    for (guint i = 0; i < group->shards->len; i++)
+        if (g_str_equal(((const Shard *)group->shards->pdata[i])->name, name))
+            return FALSE;
+    return TRUE;
+}
+
+void missing_shards_check_again(const TableSet *set, GHashTable *record)
+{
+    for (guint id = 0; id < set->groups->len; id++) {
+        ShardGroup *group = set->groups->pdata[id];
+        GHashTable *names = g_hash_table_lookup(record, group->name);
+        if (!names && group->shards->len == 1)
+            continue;
+        if (!names) {
+            names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+            g_hash_table_insert(record, g_strdup(group->name), names);
+        }
+        for (guint i = 0; i < group->shards->len; i++)
+            g_hash_table_add(names, g_strdup(((const Shard *)group->shards->pdata[i])->name));
+
+        const char *absent = g_hash_table_find(names, is_absent, group);
+        GError *failure = NULL;
+        if (!absent || table_result_has_failed(set->results->pdata[id]))
+            continue;
+        error_set(&failure, ERROR_DATA, "shard %s of \"%s\" is gone", absent, group->name);
+        error_set_hint(&failure, "if its rows are meant to leave the target too, start again");
+        table_result_fail(set->results->pdata[id], failure);
+    }
+}

@@ -1,6 +1,8 @@
 /* Keeps the watch's tables in step with the servers' catalogs. */
 #include "watch/watcher.h"
 
+#include "db/shards.h"
+#include "run/missing-shards.h"
 #include "util/error.h"
 
 gboolean watcher_must_end(const GError *error)
@@ -31,8 +33,8 @@ static GHashTable *match_tables(Watcher *watcher, const GPtrArray *results)
     GHashTable *old = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, watched_table_free);
     while (watcher->tables->len > 0) {
         WatchedTable *table = g_ptr_array_steal_index(watcher->tables, watcher->tables->len - 1);
-        char *name = table->definition ? g_strdup(table->definition)
-                                       : g_strdup_printf("%u", table->pair.id);
+        char *name =
+            table->definition ? g_strdup(table->definition) : g_strdup_printf("%u", table->pair.id);
         g_hash_table_insert(old, name, table);
     }
     g_hash_table_remove_all(watcher->tables_by_id);
@@ -126,6 +128,7 @@ gboolean watcher_reload(Watcher *watcher, GError **error)
     FOR_EACH_SIDE (side)
         follower_stop(watcher->followers[side]);
     SharedJob *latest = other;
+    missing_shards_check_again(&latest->job.tables, watcher->known_shards);
     other = watcher->catalogs;
     watcher->catalogs = latest;
     g_clear_pointer(&watcher->connections, connection_pair_free);
@@ -145,32 +148,41 @@ gboolean watcher_reload(Watcher *watcher, GError **error)
 /* Listing */
 
 typedef struct {
-    Catalog *const *before;
-    gboolean has_changed[SIDES];
+    const TableSet *before;
+    gint has_changed; /* atomic */
 } Listing;
 
-static gboolean list_side(Connection *connection, Side side, gpointer data, GError **error)
+static gboolean list_server(Connection *connection, guint source, gpointer data, GError **error)
 {
     Listing *listing = data;
+    const Catalog *old = source > 0 ? listing->before->other_catalogs->pdata[source - 1]
+                                    : listing->before->catalogs[connection->server->side];
     g_autoptr(Catalog) catalog = catalog_read(connection, error);
     if (!catalog)
         return FALSE;
-    const GPtrArray *before = catalog_tables(listing->before[side]), *now = catalog_tables(catalog);
+    const GPtrArray *before = catalog_tables(old), *now = catalog_tables(catalog);
     gboolean is_same = before->len == now->len;
     for (guint i = 0; is_same && i < now->len; i++)
         is_same = g_str_equal(((const Table *)before->pdata[i])->label,
                               ((const Table *)now->pdata[i])->label);
-    listing->has_changed[side] = !is_same;
+    if (!is_same)
+        g_atomic_int_set(&listing->has_changed, TRUE);
     return TRUE;
+}
+
+static gboolean list_side(Connection *connection, G_GNUC_UNUSED Side side, gpointer listing,
+                          GError **error)
+{
+    return shards_run_on_sources(connection, list_server, listing, error);
 }
 
 gboolean watcher_list_tables(Watcher *watcher, GError **error)
 {
-    Listing listing = {.before = watcher->catalogs->job.tables.catalogs};
+    Listing listing = {.before = &watcher->catalogs->job.tables};
     watcher->listed = g_get_monotonic_time();
     if (!connection_pair_open(watcher->connections, error) ||
         !connection_pair_both(watcher->connections, list_side, &listing, error))
         return FALSE;
-    watcher->needs_reload |= listing.has_changed[SOURCE] || listing.has_changed[TARGET];
+    watcher->needs_reload |= listing.has_changed;
     return TRUE;
 }

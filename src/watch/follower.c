@@ -1,6 +1,6 @@
 #include "watch/follower.h"
 
-#include "changelog/changelog.h"
+#include "changelog/log-set.h"
 #include "util/error.h"
 #include "watch/wakeup.h"
 
@@ -14,7 +14,7 @@ enum {
 struct Follower {
     Server *server;
     gboolean hides_values;
-    ChangeLog *log; /* the thread's while that runs; NULL if it is not open */
+    LogSet *log; /* the thread's while that runs; NULL if it is not open */
     char *lack;
     GThread *thread;
 
@@ -40,7 +40,7 @@ Follower *follower_new(Server *server, gboolean hides_values)
 void follower_free(Follower *follower)
 {
     follower_stop(follower);
-    g_clear_pointer(&follower->log, changelog_close);
+    g_clear_pointer(&follower->log, log_set_close);
     g_free(follower->lack);
     inbox_free(follower->inbox);
     g_clear_error(&follower->failure);
@@ -81,14 +81,14 @@ static gboolean read_batch(Follower *follower, guint64 *mark, GError **error)
     g_mutex_unlock(&follower->lock);
     if (must_mark)
         *mark = wanted;
-    if ((must_mark && !changelog_mark_end(follower->log, error)) ||
-        !changelog_read(follower->log, must_mark ? 0 : WAIT_MILLISECONDS, take_event, follower,
-                        error))
+    if ((must_mark && !log_set_mark_end(follower->log, error)) ||
+        !log_set_read(follower->log, must_mark ? 0 : WAIT_MILLISECONDS, take_event, follower,
+                      error))
         return FALSE;
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&follower->lock);
     g_clear_error(&follower->failure);
-    if (*mark && changelog_has_passed_mark(follower->log)) {
+    if (*mark && log_set_has_passed_mark(follower->log)) {
         follower->passed_mark = *mark;
         *mark = 0;
         wakeup_send();
@@ -108,10 +108,10 @@ static gpointer follow(gpointer data)
     for (guint64 mark = 0; !must_stop(follower);) {
         GError *failure = NULL;
         gboolean is_read = read_batch(follower, &mark, &failure);
-        if (is_read && changelog_get_backlog(follower->log) > BACKLOG_BYTES) {
-            changelog_skip(follower->log, CANNOT_KEEP_UP);
+        if (is_read && log_set_get_backlog(follower->log) > BACKLOG_BYTES) {
+            log_set_skip(follower->log, CANNOT_KEEP_UP);
             mark = 0;
-            is_read = changelog_read(follower->log, 0, take_event, follower, &failure);
+            is_read = log_set_read(follower->log, 0, take_event, follower, &failure);
         }
         if (!is_read) {
             mark = 0;
@@ -143,23 +143,18 @@ void follower_stop(Follower *follower)
 /* A log that has failed is opened anew, because its server may have come back without one. */
 gboolean follower_set_pairs(Follower *follower, const GPtrArray *pairs, GError **error)
 {
-    if (follower->server->next_source) {
-        follower->lack =
-            follower->lack ? follower->lack : g_strdup("it consists of several shards");
-        return TRUE;
-    }
     if (follower->hides_values) {
         g_free(follower->lack);
         follower->lack = g_strdup("it would carry the real values of masked or omitted columns");
         return TRUE;
     }
     gboolean was_open = follower->log != NULL;
-    if (was_open && !follower->failure && changelog_set_pairs(follower->log, pairs, NULL))
+    if (was_open && !follower->failure && log_set_set_pairs(follower->log, pairs, NULL))
         return TRUE;
-    g_clear_pointer(&follower->log, changelog_close);
+    g_clear_pointer(&follower->log, log_set_close);
     g_clear_pointer(&follower->lack, g_free);
     g_clear_error(&follower->failure);
-    follower->log = changelog_open(follower->server, pairs, &follower->lack, &follower->failure);
+    follower->log = log_set_open(follower->server, pairs, &follower->lack, &follower->failure);
     if (was_open || follower->log)
         inbox_add(follower->inbox, &(LogEvent){.kind = LOG_EVENT_RESCAN,
                                                .reason = "the change log was interrupted"});
@@ -178,7 +173,7 @@ const char *follower_get_lack(const Follower *follower)
 
 const char *follower_explain_omission(const Follower *follower, const TablePair *pair)
 {
-    return follower->log ? changelog_explain_omission(follower->log, pair) : NULL;
+    return follower->log ? log_set_explain_omission(follower->log, pair) : NULL;
 }
 
 Inbox *follower_take(Follower *follower, GError **failure)

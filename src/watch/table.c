@@ -22,6 +22,9 @@ char *watched_table_define(const TableResult *result)
                 g_string_append_printf(text, "\n%s %s", column->name, column->type);
         }
     }
+    const GPtrArray *shards = pair->side[SOURCE]->shards;
+    for (guint i = 0; shards && i < shards->len; i++)
+        g_string_append_printf(text, "\n%s", ((const Shard *)shards->pdata[i])->name);
     return g_string_free(text, FALSE);
 }
 

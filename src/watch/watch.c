@@ -3,6 +3,7 @@
 
 #include "report/message.h"
 #include "run/files.h"
+#include "run/missing-shards.h"
 #include "run/password.h"
 #include "util/error.h"
 #include "watch/wakeup.h"
@@ -60,6 +61,7 @@ static void watcher_init(Watcher *watcher, const Settings *settings)
     *watcher = (Watcher){.settings = *settings,
                          .tables = g_ptr_array_new_with_free_func(watched_table_free),
                          .tables_by_id = g_hash_table_new(NULL, NULL),
+                         .known_shards = missing_shards_new_record(),
                          .output = g_string_new(NULL)};
     Settings *own = &watcher->settings;
     own->command = own->watch.repairs ? COMMAND_APPLY : COMMAND_DIFF;
@@ -77,6 +79,7 @@ static void watcher_release(Watcher *watcher)
     watcher_close_keys(watcher);
     g_ptr_array_unref(watcher->tables);
     g_hash_table_unref(watcher->tables_by_id);
+    g_hash_table_unref(watcher->known_shards);
     g_clear_pointer(&watcher->connections, connection_pair_free);
     g_clear_pointer(&watcher->catalogs, shared_job_unref);
     session_release(&watcher->session);

@@ -13,9 +13,9 @@
 
 #include "compare/pending-keys.h"
 #include "report/metrics.h"
+#include "watch/background-scan.h"
 #include "watch/follower.h"
 #include "watch/replica-keys.h"
-#include "watch/background-scan.h"
 
 enum {
     METRICS_SECONDS = 5 /* between two writes of --metrics, if nothing changes */
@@ -30,6 +30,7 @@ typedef struct {
     ConnectionPair *connections; /* to the servers of `catalogs`, for reading keys */
     GPtrArray *tables;           /* a WatchedTable for each of the job's results, in their order */
     GHashTable *tables_by_id;
+    GHashTable *known_shards; /* for missing_shards_check_again() */
     guint next_id;
     gboolean needs_reload; /* the catalogs must be read again before anything else */
     gint64 loaded, listed; /* when they were last read, and when the tables were last listed */

@@ -495,3 +495,54 @@ def test_refused_options(pair, options, words):
 
 def test_diff_does_not_take_repair(pair):
     program.run("diff", "--repair", *(side.url() for side in pair.sides)).expect_error("--repair")
+
+
+# Shards
+
+MERGE = ("--rename", r"^t_\d$=t")
+
+
+@pytest.fixture
+def second_source(logged, clusters, setup):
+    """A database on another server than the pair's source."""
+    other = database.on_server(clusters(setup.split("-")[0])[1])
+    yield other
+    other.drop()
+
+
+@on(*BOTH_WAYS)
+def test_log_of_every_shard_is_followed(logged, second_source):
+    logged.source.create("t_0", ID_AND_TEXT, [(0, "same")])
+    logged.source.create("t_1", "v VARCHAR(100), id INTEGER PRIMARY KEY", [("same", 1)])
+    second_source.create("t_2", ID_AND_TEXT, [(2, "same")])
+    logged.target.create("t", ID_AND_TEXT, [(key, "same") for key in range(3)])
+    with watching(logged, *QUICK, *MERGE, "-v", "--source", second_source.url()) as watch:
+        logged.source.execute("UPDATE t_1 SET v = 'new'")
+        second_source.execute("DELETE FROM t_2", "INSERT INTO t_2 VALUES (5, 'new')")
+        result = watch.gate().expect(1)
+    assert reported(result) == ordered([update(1, "v"), delete(2), insert(5)])
+    assert count_scans(watch) == 1 and "change log" not in watch.log, str(watch)
+
+
+@on(ONE_WAY)
+def test_shards_come_and_go(logged, second_source):
+    logged.source.create("t_0", ID_AND_TEXT, [(0, "same")])
+    second_source.create("t_1", ID_AND_TEXT, [(1, "same")])
+    logged.target.create("t", ID_AND_TEXT, [(0, "same"), (1, "same")])
+    with watching(logged, *QUICK, *MERGE, "--repair", "--source", second_source.url()) as watch:
+        second_source.execute("CREATE TABLE t_2 (LIKE t_1 INCLUDING ALL);"
+                              " INSERT INTO t_2 VALUES (2, 'new')")
+        wait_until(lambda: len(logged.target.values("t")) == 3)
+        second_source.execute("DROP TABLE t_1")
+        assert "is gone" in watch.gate().expect(2).stderr
+    logged.assert_target([(0, "same"), (1, "same"), (2, "new")])
+
+
+@on(ONE_WAY)
+def test_key_that_enters_a_second_shard(logged):
+    logged.source.create("t_0", ID_AND_TEXT, [(0, "same")])
+    logged.source.create("t_1", ID_AND_TEXT)
+    logged.target.create("t", ID_AND_TEXT, [(0, "same")])
+    with watching(logged, *QUICK, *MERGE) as watch:
+        logged.source.insert("t_1", [(0, "same")])
+        assert '"t_0" and "t_1"' in watch.gate().expect(2).stderr

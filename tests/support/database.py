@@ -245,6 +245,9 @@ class Postgresql(ServerDatabase):
         super().__init__(server)
         options = f"TEMPLATE template0 ENCODING '{encoding}' LOCALE 'C'" if encoding else ""
         self._administer(f"CREATE DATABASE {self.name} {options}")
+        self.reconnect()
+
+    def reconnect(self):
         self._connection = self._connect(self.name)
 
     def tables(self):
@@ -330,13 +333,21 @@ class Mysql(ServerDatabase):
 
     def __init__(self, server):
         super().__init__(server)
+        self._connect()
+        self._drop_everything()
+
+    def reconnect(self):
+        self._connect()
+        self.query(f"USE {self.name}")
+
+    def _connect(self):
+        server = self.server
         self._connection = pymysql.connect(
             host=server.host, port=server.port, user=server.user, password=server.password,
             charset="utf8mb4", autocommit=True, max_allowed_packet=1 << 30,
             init_command="SET time_zone = '+00:00'",
             sql_mode="ANSI_QUOTES,NO_BACKSLASH_ESCAPES,NO_AUTO_VALUE_ON_ZERO,STRICT_ALL_TABLES,"
                      "ALLOW_INVALID_DATES")
-        self._drop_everything()
 
     def tables(self):
         return [name for name, kind in self.query("SHOW FULL TABLES") if kind != "VIEW"]

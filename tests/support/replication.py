@@ -29,7 +29,7 @@ def _for_version(name, text):
 def _settings(name, number, relays):
     if name.startswith("postgresql"):
         return {"wal_level": "logical"}
-    common = {"log-bin": "binlog", "server-id": number, "sync-binlog": 0,
+    common = {"log-bin": "binlog", "server-id": number, "sync-binlog": 0, "binlog-format": "ROW",
               **({"log-slave-updates": "ON"} if relays else {})}
     oracle = {"enforce-gtid-consistency": "ON", _for_version(name, "replica-checkpoint-period"): 10}
     return common if name == "mariadb" else {**common, **oracle}

@@ -28,7 +28,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Iterator
 
@@ -83,6 +83,7 @@ class Server:
     tls: Tls
     directory: str
     pid: int = 0
+    command: list[str] = field(default_factory=list)
 
     def client_command(self, database: str | None = None) -> list[str]:
         """The stock client, printing bare rows. Run it in client_environment()."""
@@ -99,6 +100,16 @@ class Server:
     def sql(self, script: str, database: str | None = None) -> str:
         """Run a script in the stock client and return what it prints."""
         return _call(self.client_command(database), input=script, env=self.client_environment())
+
+    @contextlib.contextmanager
+    def stopped(self) -> Iterator[None]:
+        """Shut the server down for the length of the block, and then start it again."""
+        _end(self.pid, signal.SIGINT if self.protocol == "postgresql" else signal.SIGTERM)
+        self.pid = 0
+        try:
+            yield
+        finally:
+            _launch(self, self.command)
 
     def stop(self) -> None:
         """End the server at once and remove its files."""
@@ -297,7 +308,7 @@ def _launch(server: Server, command: list[str]) -> None:
         process = subprocess.Popen(command, cwd=server.directory, stdin=subprocess.DEVNULL,
                                    stdout=output, stderr=output, start_new_session=True,
                                    **account())
-    server.pid = process.pid
+    server.pid, server.command = process.pid, command
     deadline = time.monotonic() + START_SECONDS
     while True:
         try:

@@ -215,5 +215,6 @@ SELECT json_extract('0', 'stale row') WHERE changes() <> ${rows};
 
 --: script-count = SELECT json_extract('0', 'stale row') WHERE (${statement}) <> ${rows};
 
+--: unknown-dynamic-mark = typeof(${column}) IN ('text', 'blob') AND ${unknown-mark}
 --: unmarked-dynamic
 CASE WHEN typeof(${column}) IN ('integer', 'real') THEN ${column} = 0 ELSE ${unmarked-text} END

@@ -43,6 +43,9 @@ SELECT ${list} FROM ${relation}$[ WHERE ${where}$] ORDER BY ${order} LIMIT 1 OFF
 --: unmarked-number = ${column} IS NULL OR ${column} = 0
 --: unmarked-time = ${column} IS NULL
 --: mark-as-text = ${column}
+--: unknown-mark
+LOWER(RTRIM(${mark-as-text})) NOT IN ('true', 't', 'yes', 'y', '1', 'false', 'f', 'no', 'n', '0', '')
+  AND ${mark-as-text} NOT LIKE '____-__-__%'
 --: unmarked-text
 ${column} IS NULL OR NOT (LOWER(RTRIM(${mark-as-text})) IN ('true', 't', 'yes', 'y', '1')
   OR ${mark-as-text} LIKE '____-__-__%' AND ${mark-as-text} NOT LIKE '0000%')

@@ -159,7 +159,8 @@ def test_a_key_may_have_several_marked_rows(pair):
     undo.assert_round_trip(pair, *SOFT, equal=False)
     pair.apply(*SOFT).expect(0)
     assert rows_where(pair, "gone IS NULL") == [(1, "new"), (3, "new")]
-    assert rows_where(pair, "gone IS NOT NULL") == [(1, "a"), (1, "b"), (2, "a"), (2, "b"), (3, "a")]
+    assert rows_where(pair, "gone IS NOT NULL") == [
+        (1, "a"), (1, "b"), (2, "a"), (2, "b"), (3, "a")]
 
 
 @matrix.on("sqlite", "mariadb")
@@ -173,6 +174,34 @@ def test_a_table_without_a_key(pair):
                         (3, "c", 0)])
     pair.target.insert("t", [(1, "a", 0)])
     pair.assert_refused("apply", *SOFT, naming=["only some copies", "--key"])
+
+
+@matrix.on("sqlite", "postgresql", "mariadb")
+def test_a_text_that_is_no_mark_does_not_pass_for_a_live_row(pair):
+    pair.create(f"{ID_AND_TEXT}, gone VARCHAR(9)", [(1, "a", "")], [(1, "a", "deleted")])
+    pair.assert_refused("diff", *SOFT, naming=["'deleted'", "marks a row"])
+
+
+@matrix.on("mariadb")
+def test_parents_and_children_are_marked_and_brought_back(pair):
+    child = "id INTEGER PRIMARY KEY, p INTEGER, FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE"
+    pair.create(ID_AND_TEXT, [(1, "a"), (3, "c")], [(1, "a", 1), (2, "b", 0)], "p",
+                f"{ID_AND_TEXT}, gone INTEGER")
+    pair.create(child, [(1, 1), (5, 3)], [(2, 2, 0), (5, 2, 1)], "c", f"{child}, gone INTEGER")
+    pair.source.execute("ALTER TABLE p ADD n INTEGER", "UPDATE p SET n = 4")
+    pair.apply(*SOFT, "--schema").expect(0)
+    pair.assert_target({"p": [(1, "a", 0, 4), (2, "b", 1, None), (3, "c", 0, 4)],
+                        "c": [(1, 1, 0), (2, 2, 1), (5, 3, 0)]})
+
+
+@matrix.on("postgresql")
+def test_a_cycle_among_rows_that_come_back(pair):
+    columns = "id INTEGER PRIMARY KEY, v BOOLEAN NOT NULL UNIQUE"
+    pair.create(columns, [(1, True), (2, False)], [(1, False, True), (2, True, True)],
+                target_columns=f"{columns}, gone BOOLEAN")
+    undo.assert_round_trip(pair, *SOFT, equal=False)
+    pair.apply(*SOFT).expect(0)
+    assert pair.target.query("SELECT * FROM t ORDER BY id") == [(1, True, False), (2, False, False)]
 
 
 @matrix.on("postgresql")

@@ -13,7 +13,7 @@ ORDER BY 1
 -- server does not know a replica's port, unless that ends the replica's application_name.
 --: replica-list
 SELECT coalesce(slot_name::text, ''), coalesce(host(client_addr), ''),
-       substring(application_name FROM ':([0-9]+)(?!.)') AS "Port"
+       substring(application_name FROM ':([0-9]+)(?!.)')
 FROM pg_stat_replication FULL JOIN pg_replication_slots ON active_pid = pid
 WHERE NOT coalesce(temporary, false)
   AND coalesce(application_name, '') NOT IN ('pg_basebackup', 'pg_receivewal', 'barman_receive_wal')

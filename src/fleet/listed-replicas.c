@@ -3,10 +3,12 @@
 #include "util/error.h"
 #include "util/text.h"
 
-/* The first cells of "replica-list". The port is found by its name, as its place varies. */
+/* The cells of "replica-list". MySQL may show an account before the port, so a column's name
+ * decides where the driver gives names. */
 enum {
     LISTED_ID,
-    LISTED_HOST
+    LISTED_HOST,
+    LISTED_PORT
 };
 
 static void listed_replica_free(gpointer data)
@@ -20,12 +22,13 @@ static void listed_replica_free(gpointer data)
 
 static ListedReplica *read_entry(const Row *row, const GPtrArray *names, const GPtrArray *readers)
 {
-    int port = text_find_name((const char *const *)names->pdata, names->len, "Port");
+    int named = text_find_name((const char *const *)names->pdata, names->len, "Port");
+    int port = named >= 0 ? named : LISTED_PORT;
     const char *host = row->cells[LISTED_HOST].data;
     ListedReplica *listed = g_new0(ListedReplica, 1);
     listed->id = g_strdup(row->cells[LISTED_ID].data);
     listed->hosts = g_ptr_array_new_with_free_func(g_free);
-    if (port >= 0 && g_ascii_strtoull(row->cells[port].data, NULL, 10) > 0)
+    if (g_ascii_strtoull(row->cells[port].data, NULL, 10) > 0)
         listed->port = g_strdup(row->cells[port].data);
     if (*host)
         g_ptr_array_add(listed->hosts, g_strdup(host));

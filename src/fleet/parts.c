@@ -8,6 +8,8 @@
 #include "run/run.h"
 #include "util/error.h"
 
+#include <string.h>
+
 enum {
     LARGEST_GROUP = 10 /* each of its jobs has connections of its own to the source */
 };
@@ -38,7 +40,7 @@ static void show_failure(const char *target, const char *database, const GError 
 {
     g_autofree char *subject =
         database ? g_strdup_printf("%s, database \"%s\"", target, database) : g_strdup(target);
-    message_set_subject(subject);
+    message_set_subject(!database && strstr(failure->message, target) ? NULL : subject);
     message_show_error(failure);
     message_set_subject(NULL);
 }

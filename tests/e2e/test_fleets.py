@@ -93,7 +93,7 @@ def test_failing_targets_do_not_stop_the_others(files):
         ("absent.db", 2), ("b.db", 0), ("broken.db", 2), ("c.db", 0)]
     assert [entry["target"] for entry in result.objects if entry["type"] == "error"] == [
         "absent.db", "broken.db"]
-    assert "error: absent.db: " in result.stderr
+    assert result.stderr.count("error: ") == 2 and "absent.db" in result.stderr
     assert query("b.db", "") == query("c.db", "") == query("s.db", "")
 
 

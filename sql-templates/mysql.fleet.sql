@@ -15,4 +15,5 @@ SELECT REGEXP_REPLACE(host, ':[0-9]+(?!.)', '') FROM information_schema.processl
 WHERE command LIKE 'Binlog Dump%'
 --: replica-address-remedy = set report_host and report_port on it, and let the source's account in
 --: has-replica-id = SELECT @@server_id = ${id}
+--: replica-ids-are-unique = yes
 --: peer-identity = SELECT @@server_uuid

@@ -71,25 +71,30 @@ static Peer *peer_open(const Search *search, const FleetServer *server, Side sid
 
 /* Who replicates from whom */
 
-/* A server that cannot answer is not taken for the primary. If the replica then finds no place, its
- * own job asks the source again, and reports the error. */
-static gboolean feeds(const Peer *primary, const Peer *replica)
+/* Returns the replica's channel that reads from `primary`, or NULL. A server that cannot answer is
+ * not taken for the primary. If the replica then finds no place, its own job asks the source again,
+ * and reports the error. */
+static const Channel *find_channel(const Peer *primary, const Peer *replica)
 {
     g_autoptr(GPtrArray) picked = g_ptr_array_new();
-    return replica->channels &&
-           topology_pick_from(&primary->probe->connection, replica->probe->server.dialect,
-                              replica->channels, picked, NULL) &&
-           picked->len > 0;
+    if (replica->channels)
+        topology_pick_from(&primary->probe->connection, replica->probe->server.dialect,
+                           replica->channels, picked, NULL);
+    return picked->len > 0 ? picked->pdata[0] : NULL;
 }
 
-/* Returns the highest of `parent` and the servers above it in whose log the replica's position
+/* Returns the nearest of `parent` and the servers above it in whose log the replica's position
  * counts, or NULL. That is not `parent` for a standby of a standby, as both follow one log. */
-static Peer *find_feeder(Peer *parent, const Peer *replica)
+static const Peer *find_feeder(const Peer *parent, const Peer *replica)
 {
-    Peer *feeder = NULL;
-    for (Peer *above = parent; above; above = above->parent)
-        feeder = feeds(above, replica) ? above : feeder;
-    return feeder;
+    while (parent && !find_channel(parent, replica))
+        parent = parent->parent;
+    return parent;
+}
+
+static gboolean are_ids_unique(const Peer *peer)
+{
+    return probe_has_template(peer->probe, "replica-ids-are-unique");
 }
 
 static void place(Search *search, Peer *peer, Peer *parent, const Peer *feeder)
@@ -184,18 +189,19 @@ static void add_unreached(Search *search, const Peer *parent, const ListedReplic
                    dialect_get(parent->probe->server.dialect, "replica-address-remedy"));
 }
 
-/* A target that the user has named is preferred to the listed address, if an id identifies it. */
+/* A target that the user has named is preferred to the listed address only if the id leaves no
+ * doubt. */
 static void find_listed(Search *search, Peer *parent, const ListedReplica *listed)
 {
     g_autoptr(GError) cause = NULL;
-    if (*listed->id && admit_known(search, parent, listed))
+    if (are_ids_unique(parent) && admit_known(search, parent, listed))
         return;
     for (guint i = 0; i < listed->hosts->len; i++) {
         g_clear_error(&cause);
         if (admit_at(search, parent, listed, listed->hosts->pdata[i], &cause))
             return;
     }
-    if (*listed->id || !admit_known(search, parent, listed))
+    if (are_ids_unique(parent) || !admit_known(search, parent, listed))
         add_unreached(search, parent, listed, cause);
 }
 
@@ -235,6 +241,27 @@ static void open_named(Search *search)
     }
 }
 
+/* Two servers may have slots of one name, and then both claim the replica's channel. Waiting for
+ * the wrong one could take lag for damage. */
+static void place_if_fed(Search *search, Peer *peer, Peer *parent)
+{
+    const Channel *channel = find_channel(parent, peer);
+    if (!channel)
+        return;
+    place(search, peer, parent, parent);
+    for (guint i = 0; !are_ids_unique(parent) && i < search->peers->len; i++) {
+        const Peer *other = search->peers->pdata[i];
+        if (other == peer || other == parent || find_channel(other, peer) != channel)
+            continue;
+        error_set(&peer->target->failure, ERROR_REFUSED,
+                  "cannot tell whether %s replicates from %s or from %s", peer->server->label,
+                  parent->server->label, other->server->label);
+        error_set_hint(&peer->target->failure,
+                       "use --all-replicas, or give the replication slots different names");
+        return;
+    }
+}
+
 static gboolean search_tree(Search *search, GError **error)
 {
     Peer *source = peer_open(search, &search->servers->source, SOURCE, error);
@@ -243,15 +270,17 @@ static gboolean search_tree(Search *search, GError **error)
     g_ptr_array_add(search->peers, source);
     g_ptr_array_add(search->placed, source);
     open_named(search);
-    for (guint next = 0; next < search->placed->len; next++) {
-        Peer *parent = search->placed->pdata[next];
-        if (search->servers->settings->has_all_replicas && !find_all_listed(search, parent, error))
-            return FALSE;
-        for (guint i = 1; i < search->peers->len; i++) {
-            Peer *peer = search->peers->pdata[i];
-            if (!peer->target && feeds(parent, peer))
-                place(search, peer, parent, parent);
+    for (guint listed = 0, asked = 0; asked < search->placed->len;) {
+        /* What the servers list is the better evidence, so all of it is used first. */
+        if (search->servers->settings->has_all_replicas && listed < search->placed->len) {
+            if (!find_all_listed(search, search->placed->pdata[listed++], error))
+                return FALSE;
+            continue;
         }
+        Peer *parent = search->placed->pdata[asked++];
+        for (guint i = 1; i < search->peers->len; i++)
+            if (!((const Peer *)search->peers->pdata[i])->target)
+                place_if_fed(search, search->peers->pdata[i], parent);
     }
 
     /* The job of a named target that has no place tells why, or finds that it is in a cluster. */

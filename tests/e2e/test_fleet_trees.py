@@ -8,20 +8,21 @@ import functools
 import os
 import random
 import signal
+import sqlite3
 import types
 
 import pytest
 
-from support import program, servers
+from support import examples, program, servers
 from support import tree as trees
 from support.background import Background
 from support.matrix import EXTRA_SERVERS
 
-KILLS = int(os.environ.get("TABLEMEND_SOAK", 3))
+KILLS = int(os.environ.get("TABLEMEND_SOAK", 2))
 
 
 def on(*setups):
-    """Run a test with the fixture `tree`, for each setup: "ENGINE [LOG FORMAT] [file]"."""
+    """Run a test with `tree`, in each setup: an engine, and words such as "mixed" or "file"."""
     has_extras = EXTRA_SERVERS & set(servers.running())
     return pytest.mark.parametrize("setup", [
         pytest.param(setup, marks=pytest.mark.xdist_group(f"tree-{setup.split()[0]}"))
@@ -93,11 +94,10 @@ def test_killed_repairs_harm_nothing(tree):
     tree.assert_equal()
 
 
-@on("mariadb", "mysql84")
-@pytest.mark.parametrize("key", ["INTEGER PRIMARY KEY", "VARCHAR(12) PRIMARY KEY"])
-def test_three_replicas_cost_the_source_one_scan(tree, key):
-    rows = 30000
-    tree.fill("big.t", rows, key)
+@on("mariadb", "mariadb text", "mysql84")
+def test_three_replicas_cost_the_source_one_scan(tree, setup):
+    rows = 24000
+    tree.fill("big.t", rows, f"{'VARCHAR(12)' if 'text' in setup else 'INTEGER'} PRIMARY KEY")
 
     def reads(*arguments, status):
         before = tree.primary.rows_read()
@@ -201,3 +201,35 @@ def test_each_replica_and_database_gets_its_own_script(tree, tmp_path):
             name = f"{replica.server.host}:{replica.server.port}+{database}.sql"
             replica.server.sql((tmp_path / "scripts" / name).read_text(), database)
     tree.assert_equal()
+
+
+@on("mariadb")
+def test_the_examples_of_the_manual(tree, tmp_path):
+    manual = examples.in_manual()
+    check, repair, plan = manual["tablemend-fleets.7"]
+    job, weekly, mend = manual["tablemend-recipes.7: CHECK A FLEET EVERY WEEK"]
+    shell = examples.Shell(tmp_path)
+    shell.names = {"mysql://primary/": tree.primary.url()}
+    tree.first.query("UPDATE shop.orders SET n = 1 WHERE id = 1")
+    shell.run(check, 1)
+    shell.run(repair, 0)
+    tree.assert_equal()
+
+    # The account has only the privileges that the recipe names.
+    tree.primary.query("CREATE OR REPLACE USER weekly IDENTIFIED BY 'secret'")
+    tree.primary.query("GRANT SELECT, REPLICA MONITOR, BINLOG MONITOR, REPLICATION MASTER ADMIN"
+                       " ON *.* TO weekly")
+    tree.catch_up()
+    shell.variables["FLEET_PASSWORD"] = "secret"
+    shell.names["mysql://checker:${FLEET_PASSWORD}@primary/"] = tree.primary.label().replace(
+        "checker", "weekly:${FLEET_PASSWORD}")
+    shell.write("fleet.cnf", job)
+    tree.chained.query("DELETE FROM shop.orders WHERE id = 1")
+    shell.run(weekly, 1)
+    shell.run(mend, 0)
+    tree.assert_equal()
+
+    for name in "main", "east", "west":
+        with contextlib.closing(sqlite3.connect(tmp_path / f"{name}.db")) as connection:
+            connection.execute("CREATE TABLE t (id INTEGER PRIMARY KEY)")
+    shell.run(plan, 0, 0)

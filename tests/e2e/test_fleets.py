@@ -2,13 +2,14 @@
 
 import contextlib
 import re
+import signal
 import sqlite3
 import subprocess
 
 import pytest
 
 from support import program, replication, servers
-from support.background import wait_until
+from support.background import Background, wait_until
 
 ROWS = 6000
 
@@ -127,6 +128,30 @@ def test_reports_show_tables_by_target(files):
     ids = re.findall(r'<section id="(.*?)"', page)
     assert len(set(ids)) == 4 and set(ids) == set(re.findall(r'href="#(.*?)"', page))
     assert "different: c.db: t: " in run("diff", "-q").expect(1).stderr
+
+
+def test_metrics_cover_all_targets(files):
+    damage()
+    run("diff", "--metrics", "c.db").expect_error("would replace")
+    run("diff", "--metrics", "fleet.prom").expect(1)
+    series = re.findall(r'^\w+\{(.*verdict="different".*)\} 1$', (files / "fleet.prom").read_text(),
+                        re.MULTILINE)
+    assert sorted(re.search('target="(.*?)"', labels)[1] for labels in series) == [
+        "b.db", "b.db", "c.db", "c.db"]
+
+
+def test_an_interrupted_run_resumes_every_target(files):
+    damaged = damage()
+    with Background(None, "diff", "--checkpoint", "saved", "--target=b.db", source="s.db",
+                    target="--target=c.db") as background:
+        background.read_log_until('compared "', 3)
+        background.send(signal.SIGINT)
+        interrupted = background.finish().expect(2)
+    assert {entry["verdict"] for entry in interrupted.run["targets"]} == {"failed"}
+    assert len(list(files.glob("saved/*.checkpoint"))) == 2
+    resumed = run("diff", "--checkpoint", "saved", targets="bc").expect(1)
+    assert unequal(resumed) == dict.fromkeys(damaged, "different")
+    assert any("compared_since" in entry for entry in resumed.objects)
 
 
 def test_targets_in_a_job_file_and_on_the_command_line(files):

@@ -6,7 +6,8 @@ LDADD = libtablemend.a $(DEPENDENCIES_LIBS) $(DRIVERS_LIBS) -lm
 bin_PROGRAMS = tablemend
 dist_man_MANS = man/tablemend.1 man/tablemend-job.5 man/tablemend-output.5 \
 	man/tablemend-templates.5 man/tablemend-changes.7 man/tablemend-engines.7 \
-	man/tablemend-equality.7 man/tablemend-files.7 \
+	man/tablemend-equality.7 man/tablemend-fleets.7 \
+	man/tablemend-files.7 \
 	man/tablemend-migrations.7 \
 	man/tablemend-recipes.7 man/tablemend-repairs.7 \
 	man/tablemend-replicas.7 man/tablemend-schemas.7 man/tablemend-tuning.7 \

@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Callable, NamedTuple
 
-from bench import (csv_suite, dependent_rows, growth, many_tables, orders, parquet_suite, report,
-                   shape_suites, shapes, shard_suite, tools, transform_suite, trino, wide_rows)
+from bench import (csv_suite, dependent_rows, fleet_suite, growth, many_tables, orders,
+                   parquet_suite, report, shape_suites, shapes, shard_suite, tools, transform_suite,
+                   trino, wide_rows)
 from bench.engines import SOURCE, TARGET, Pair
 from bench.runner import Case, Result, Runner
 from bench.table import Table
@@ -249,6 +250,7 @@ class Suite(NamedTuple):
 
 
 SUITES = {
+    "fleet": Suite(fleet_suite.measure, (*fleet_suite.DAMAGED_ROWS,)),
     "csv": Suite(csv_suite.against_copy, (*csv_suite.SIZES,)),
     "shards": Suite(shard_suite.measure, (*shard_suite.LAYOUTS, *shard_suite.PLACES)),
     "parquet": Suite(parquet_suite.against_mariadb, (*parquet_suite.SIZES, *parquet_suite.MODULI)),

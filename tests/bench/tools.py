@@ -50,7 +50,7 @@ def tablemend_on_many(program: str, verb: str, *options: str) -> Tool:
 
     def found(stdout: Path, _stderr: Path) -> int:
         summaries = map(json.loads, stdout.read_text().splitlines())
-        return sum(summary[kind] for summary in summaries
+        return sum(summary[kind] for summary in summaries if summary["type"] == "table"
                    for kind in ("inserts", "updates", "deletes"))
 
     return Tool(f"tablemend {verb}", command, found, _statuses(verb), exact=True)

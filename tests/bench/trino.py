@@ -80,6 +80,6 @@ def _run(runner: Runner, verb: str, source: Engine, target: lakehouse.Schema,
     seconds = time.perf_counter() - start
     if run.returncode != status:
         raise RuntimeError(f"tablemend {verb}: exit status {run.returncode}\n{run.stderr}")
-    summary = json.loads(run.stdout.splitlines()[-1])
+    summary = json.loads(run.stdout.splitlines()[-2])
     found = sum(summary[kind] for kind in ("inserts", "updates", "deletes"))
     return found, len(target.take_statements()), seconds

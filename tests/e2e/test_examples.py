@@ -12,6 +12,8 @@ from support.matrix import on
 MANUAL = examples.in_manual()
 # shows() adds the other examples to these.
 TRIED = {
+    "tablemend-fleets.7",  # this and the next by test_fleet_trees.py
+    "tablemend-recipes.7: CHECK A FLEET EVERY WEEK",
     # by test_csv_examples.py
     "tablemend-files.7",
     "tablemend-recipes.7: KEEP REFERENCE DATA IN GIT",

@@ -88,7 +88,8 @@ def test_plan_on_stdout_sends_the_report_to_stderr(pair):
     pair.plant_one_of_each()
     result = pair.run("plan", "--format", "jsonl", "--summary").expect(1)
     report = [json.loads(line) for line in result.stderr.splitlines() if line.startswith("{")]
-    assert [summary["verdict"] for summary in report] == ["different"]
+    assert [(entry["type"], entry["verdict"]) for entry in report] == [
+        ("table", "different"), ("run", "different")]
     pair.script.write_text(result.stdout)
     pair.replay()
     pair.assert_equal()

@@ -218,7 +218,8 @@ def test_progress_line_shows_the_comparison_and_the_repair(pair, tmp_path):
     assert max(map(width, re.findall("\r([^\r]*)\x1b\\[K", terminal.raw))) < 64
     assert re.fullmatch("(tablemend: info: .*\n)+", terminal.screen)
     assert terminal.raw.endswith(("\r\x1b[K", "\n"))
-    assert json.loads((tmp_path / "report").read_text())["verdict"] == "repaired"
+    lines = (tmp_path / "report").read_text().splitlines()
+    assert [json.loads(line)["verdict"] for line in lines] == ["repaired", "repaired"]
 
 
 @on("postgresql")

@@ -60,6 +60,9 @@ BackgroundScan *background_scan_start(SharedJob *catalogs, const GPtrArray *tabl
         return NULL;
 
     g_array_set_size(scan->tables, tables->len);
+    scan->job.tables.settings = catalogs->job.settings;
+    scan->job.tables.sections = g_hash_table_ref(catalogs->job.tables.sections);
+    scan->job.tables.has_shards = catalogs->job.tables.has_shards;
     scan->job.tables.results = g_ptr_array_new_with_free_func(free_result);
     for (guint i = 0; i < tables->len; i++) {
         const WatchedTable *table = tables->pdata[i];

@@ -8,6 +8,7 @@ import pytest
 
 from support import contrib, database, examples, replication
 from support.matrix import on
+from support.shards import add_shards
 
 MANUAL = examples.in_manual()
 # shows() adds the other examples to these.
@@ -288,6 +289,26 @@ def test_check_a_copy_that_a_pipeline_feeds(pair, shell, texts):
     shell.run(check, 1, 0)
     shell.run(repair, 0)
     assert pair.target.query("SELECT id FROM orders WHERE __deleted") == [(4,)]
+
+
+@recipe("Check merged shards")
+@on("mariadb-postgresql")
+def test_check_merged_shards(pair, request, server_databases, shell, texts):
+    check, repair = texts
+    east, west, _ = add_shards(pair, request, server_databases).shards
+    rows = [(key, "paid", OLD) for key in range(4)]
+    for number, row in enumerate(rows):
+        (east, west)[number // 2].create(f"orders_{number}", ORDERS, [row])
+    pair.target.create("orders", ORDERS, rows[1:])
+    shell.names = {"mysql://east/shop": east.url(), "mysql://west/shop": west.url(),
+                   "postgresql://dw/shop": pair.target.url(),
+                   "postgresql://dw/archive": pair.target.url()}
+    shell.run(check, 1)
+    pair.target.empty()
+    pair.target.create("orders", "shard INTEGER, id INTEGER, status VARCHAR(20), updated_at DATE,"
+                                 " PRIMARY KEY (shard, id)")
+    shell.run(repair, 0)
+    pair.assert_target({"orders": [(row[0] // 2 + 1, *row) for row in rows]})
 
 
 @recipe("Verify a shadow table")

@@ -31,7 +31,8 @@ WHERE name = 'client_connection_check_interval' AND version() ~ 'linux'
 --: changelog-slot-commit
 SELECT pg_current_snapshot(), confirmed_flush_lsn - '0/0' FROM pg_replication_slots WHERE slot_name = '${slot}';
 COMMIT
---: changelog-slot-start = START_REPLICATION SLOT ${slot} LOGICAL 0/0 ("skip-empty-xacts" '1')
+--: changelog-slot-copy = SELECT pg_copy_logical_replication_slot(${original}, '${slot}', true, 'test_decoding')
+--: changelog-slot-start = START_REPLICATION SLOT ${slot} LOGICAL $[${position}$|0/0$] ("skip-empty-xacts" '1')
 --: changelog-snapshot-is-visible
 SELECT (pg_snapshot_xmax(now) >= pg_snapshot_xmax(${snapshot})
         AND NOT EXISTS (SELECT FROM pg_snapshot_xip(now) AS xid WHERE pg_visible_in_snapshot(xid, ${snapshot})))::int

@@ -47,10 +47,15 @@ static void omit_descendants(LogContext *context, const BinlogTable *table, cons
 
 /* Columns and foreign keys */
 
+static void keep_own_position(G_GNUC_UNUSED Table *table, const Value *cells, gpointer positions)
+{
+    g_hash_table_insert(positions, g_strdup(cells[0].data),
+                        GUINT_TO_POINTER(g_ascii_strtoull(cells[1].data, NULL, 10)));
+}
+
 static void keep_position(Table *table, const Value *cells, gpointer description)
 {
-    g_hash_table_insert(find_table(description, table)->positions, g_strdup(cells[0].data),
-                        GUINT_TO_POINTER(g_ascii_strtoull(cells[1].data, NULL, 10)));
+    keep_own_position(table, cells, find_table(description, table)->positions);
 }
 
 static void keep_omission(Table *table, const Value *cells, gpointer data)
@@ -98,7 +103,7 @@ static gboolean add_cascades(const Description *description, const Table *child,
         g_autofree char *actions =
             value_is_set(&cells[KEY_ACTIONS])
                 ? g_strdup(cells[KEY_ACTIONS].data)
-                : read_actions(&description->context->control, child, cells[KEY_NAME].data, error);
+                : read_actions(description->context->control, child, cells[KEY_NAME].data, error);
         if (!actions)
             return FALSE;
         BinlogCascade cascade = {
@@ -120,7 +125,7 @@ static gboolean add_cascades(const Description *description, const Table *child,
 /* Describes these Tables, and then their parents in turn. */
 static gboolean describe(Description *description, const GPtrArray *tables, GError **error)
 {
-    Connection *control = &description->context->control;
+    Connection *control = description->context->control;
     g_autoptr(GPtrArray) parents = g_ptr_array_new_with_free_func(table_free);
     g_hash_table_remove_all(description->keys);
     if (!catalog_ask(control, "changelog-positions", tables, keep_position, description, error) ||
@@ -208,21 +213,50 @@ static gboolean read_characters(Connection *control, const Column *column, GHash
     return TRUE;
 }
 
+static gboolean add_pair(Connection *control, BinlogTables *tables, const TablePair *pair,
+                         GError **error)
+{
+    const Table *table = pair->side[tables->side];
+    g_ptr_array_add(binlog_tables_add(tables, table->schema, table->name)->pairs, (gpointer)pair);
+    for (guint i = 0; i < table->columns->len; i++)
+        if (!read_characters(control, table->columns->pdata[i], tables->characters, error))
+            return FALSE;
+    return TRUE;
+}
+
+static BinlogTables *make_tables(Connection *control, Side side, GError **error)
+{
+    gboolean ignores_case = FALSE;
+    return connection_query_flag(control, "changelog-ignores-case", &ignores_case, error)
+               ? binlog_tables_new(side, ignores_case)
+               : NULL;
+}
+
+BinlogTables *binlog_catalog_read_replica(Connection *replica, const TablePair *pair,
+                                          GError **error)
+{
+    g_autoptr(BinlogTables) tables = make_tables(replica, SOURCE, error);
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    g_ptr_array_add(own, (gpointer)pair->side[TARGET]);
+    if (!tables || !add_pair(replica, tables, pair, error))
+        return NULL;
+    const BinlogTable *table =
+        binlog_tables_find(tables, pair->side[SOURCE]->schema, pair->side[SOURCE]->name);
+    return catalog_ask(replica, "changelog-positions", own, keep_own_position, table->positions,
+                       error)
+               ? g_steal_pointer(&tables)
+               : NULL;
+}
+
 BinlogTables *binlog_catalog_read(LogContext *context, GError **error)
 {
-    Connection *control = &context->control;
-    gboolean ignores_case = FALSE;
-    if (!connection_query_flag(control, "changelog-ignores-case", &ignores_case, error))
+    Connection *control = context->control;
+    g_autoptr(BinlogTables) tables = make_tables(control, control->server->side, error);
+    if (!tables)
         return NULL;
-    g_autoptr(BinlogTables) tables = binlog_tables_new(control->server->side, ignores_case);
-    for (guint i = 0; i < context->pairs->len; i++) {
-        const Table *table = log_context_get_table(context, context->pairs->pdata[i]);
-        g_ptr_array_add(binlog_tables_add(tables, table->schema, table->name)->pairs,
-                        context->pairs->pdata[i]);
-        for (guint j = 0; j < table->columns->len; j++)
-            if (!read_characters(control, table->columns->pdata[j], tables->characters, error))
-                return NULL;
-    }
+    for (guint i = 0; i < context->pairs->len; i++)
+        if (!add_pair(control, tables, context->pairs->pdata[i], error))
+            return NULL;
     g_autoptr(GPtrArray) chosen = log_context_list_tables(context);
     g_autoptr(GHashTable) keys =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);

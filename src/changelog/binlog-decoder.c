@@ -13,9 +13,12 @@ typedef enum {
     EVENT_TABLE_MAP = 19,
     EVENT_INCIDENT = 26,
     EVENT_HEARTBEAT = 27,
+    EVENT_GTID = 33,
+    EVENT_ANONYMOUS_GTID = 34,
     EVENT_XA_PREPARE = 38,
     EVENT_PAYLOAD = 40,
     EVENT_HEARTBEAT_2 = 41,
+    EVENT_TAGGED_GTID = 42,
     EVENT_MARIADB_GTID = 162,
     EVENT_COMPRESSED_QUERY = 165,
 } EventType;
@@ -48,6 +51,7 @@ struct BinlogDecoder {
     gboolean has_checksums;
     GHashTable *maps; /* a table's id -> BinlogTableMap, for the present statement */
 
+    gboolean ignores_xa;
     XaTransaction *open_xa; /* the one that is being logged, or NULL */
     char *open_xid;
     GHashTable *prepared; /* an xid -> XaTransaction */
@@ -121,7 +125,7 @@ static void close_xa(BinlogDecoder *decoder, gboolean is_prepared)
 static void open_xa(BinlogDecoder *decoder)
 {
     close_xa(decoder, FALSE);
-    decoder->open_xa = xa_new(decoder, TRUE);
+    decoder->open_xa = decoder->ignores_xa ? NULL : xa_new(decoder, TRUE);
 }
 
 static void commit_xa(BinlogDecoder *decoder, const char *xid)
@@ -163,6 +167,11 @@ BinlogPosition binlog_decoder_get_position(const BinlogDecoder *decoder)
 guint binlog_decoder_count_committed_xa(const BinlogDecoder *decoder)
 {
     return decoder->committed.length;
+}
+
+void binlog_decoder_ignore_xa(BinlogDecoder *decoder)
+{
+    decoder->ignores_xa = TRUE;
 }
 
 /* Events with changes */
@@ -373,15 +382,33 @@ static gboolean decode_format(BinlogDecoder *decoder, Bytes body)
     return !body.has_failed && algorithm <= 1;
 }
 
-static gboolean is_heartbeat(guint8 type)
+static guint8 get_type(Bytes event)
 {
-    return type == EVENT_HEARTBEAT || type == EVENT_HEARTBEAT_2;
+    return event.size >= HEADER_BYTES ? event.data[TYPE_OFFSET] : 0;
+}
+
+gboolean binlog_event_is_heartbeat(Bytes event)
+{
+    return get_type(event) == EVENT_HEARTBEAT || get_type(event) == EVENT_HEARTBEAT_2;
 }
 
 gboolean binlog_event_is_positional(Bytes event)
 {
-    guint8 type = event.size >= HEADER_BYTES ? event.data[TYPE_OFFSET] : 0;
-    return is_heartbeat(type) || type == EVENT_ROTATE || type == EVENT_FORMAT;
+    return binlog_event_is_heartbeat(event) || get_type(event) == EVENT_ROTATE ||
+           get_type(event) == EVENT_FORMAT;
+}
+
+gboolean binlog_event_has_rows(Bytes event)
+{
+    BinlogRowsKind kind;
+    return binlog_rows_classify(get_type(event), &kind);
+}
+
+gboolean binlog_event_begins_transaction(Bytes event)
+{
+    guint8 type = get_type(event);
+    return type == EVENT_GTID || type == EVENT_ANONYMOUS_GTID || type == EVENT_TAGGED_GTID ||
+           type == EVENT_MARIADB_GTID;
 }
 
 static gboolean decode_event(Decoding *decoding, Bytes bytes)
@@ -393,7 +420,7 @@ static gboolean decode_event(Decoding *decoding, Bytes bytes)
     if (event.type == EVENT_ROTATE)
         return decode_rotation(decoder, bytes, &event);
 
-    if (is_heartbeat(event.type))
+    if (binlog_event_is_heartbeat(bytes))
         return TRUE;
 
     /* A file can outgrow the header's 32 bits. An event that the server repeats at the start of the

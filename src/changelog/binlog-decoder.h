@@ -25,8 +25,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BinlogDecoder, binlog_decoder_free)
 /* Returns where the events that have been decoded end. */
 BinlogPosition binlog_decoder_get_position(const BinlogDecoder *decoder);
 
-/* Returns whether the event can hold no change, and only tells the reader where it is. */
+/* A positional event holds no change, and only tells the reader where it is. One such is the
+ * heartbeat, which the server sends at the end of its log. */
 gboolean binlog_event_is_positional(Bytes event);
+gboolean binlog_event_is_heartbeat(Bytes event);
+gboolean binlog_event_has_rows(Bytes event);
+gboolean binlog_event_begins_transaction(Bytes event);
 
 void binlog_decoder_decode(BinlogDecoder *decoder, const BinlogTables *tables, Bytes event,
                            LogSink *sink);
@@ -37,3 +41,6 @@ void binlog_decoder_decode(BinlogDecoder *decoder, const BinlogTables *tables, B
 void binlog_decoder_release_xa(BinlogDecoder *decoder, const BinlogTables *tables, guint count,
                                LogSink *sink);
 guint binlog_decoder_count_committed_xa(const BinlogDecoder *decoder);
+
+/* Makes the decoder add the rows of XA transactions where they are logged. */
+void binlog_decoder_ignore_xa(BinlogDecoder *decoder);

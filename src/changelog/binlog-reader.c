@@ -59,7 +59,7 @@ static gboolean note_end(BinlogReader *reader, BinlogPosition end, GError **erro
         return error_set(error, ERROR_CONNECTION, "the binary log has been reset");
     if (!binlog_position_precedes(reader->visible, end))
         return TRUE;
-    if (!dialect_get(connection_dialect(&context->control), "changelog-committing")) {
+    if (!dialect_get(connection_dialect(context->control), "changelog-committing")) {
         reader->visible = end;
         return TRUE;
     }
@@ -71,7 +71,7 @@ static gboolean note_end(BinlogReader *reader, BinlogPosition end, GError **erro
 static gboolean check_pending_end(BinlogReader *reader, GError **error)
 {
     PendingEnd *pending = &reader->pending;
-    Connection *control = &reader->context->control;
+    Connection *control = reader->context->control;
     const Dialect *dialect = connection_dialect(control);
     guint64 is_visible = !value_is_set(&pending->committing->cells[0]);
     g_autofree char *gtids = literal_of_string(dialect, pending->committing->cells[0].data);
@@ -104,7 +104,7 @@ static gboolean advance_visible(BinlogReader *reader, GError **error)
 /* A replica that does not log what it applies has a log that is useless here. */
 static gboolean check_applied_changes(LogContext *context, GError **error)
 {
-    Connection *control = &context->control;
+    Connection *control = context->control;
     g_autoptr(Row) setting = log_context_ask(context, "changelog-relay-obstacle", error);
     if (!setting || !value_is_set(&setting->cells[0]))
         return setting != NULL;
@@ -131,7 +131,7 @@ static gboolean name_grant(const LogContext *context, GError **failure, GError *
     if (!error_is(*failure, ERROR_DENIED))
         return error_move(error, failure);
     return error_set(error, ERROR_REFUSED, "%s",
-                     dialect_get(connection_dialect(&context->control), "changelog-grant"));
+                     dialect_get(connection_dialect(context->control), "changelog-grant"));
 }
 
 static gboolean binlog_describe_tables(gpointer data, GError **error)
@@ -148,7 +148,7 @@ static gboolean start_stream(BinlogReader *reader, GError **error)
     if (!end || !note_end(reader, position_of(end), error))
         return FALSE;
     reader->decoder = binlog_decoder_new(position_of(end));
-    reader->stream = binlog_stream_open(&reader->context->control, end->cells[0].data,
+    reader->stream = binlog_stream_open(reader->context->control, end->cells[0].data,
                                         position_of(end).offset, reader->packet, error);
     if (!reader->stream)
         return FALSE;

@@ -4,6 +4,7 @@
 
 struct ChangeLog {
     Server server; /* a copy without snapshot or pacer, and with a dialect of its own */
+    Connection control;
     LogContext context;
     const LogFormat *format;
     gpointer reader; /* NULL after a failure or a skip */
@@ -14,10 +15,10 @@ static void disconnect(ChangeLog *log, const char *gap)
 {
     if (log->reader)
         log->format->close(g_steal_pointer(&log->reader));
-    connection_close(&log->context.control);
+    connection_close(&log->control);
     g_clear_pointer(&log->server.dialect, dialect_free);
     log->server.unreachable_until = 0;
-    log->context.control = (Connection){.server = &log->server, .manual_throttle = TRUE};
+    log->control = (Connection){.server = &log->server, .manual_throttle = TRUE};
     log->context.backlog = 0;
     if (!log->gap)
         log->gap = g_intern_string(gap);
@@ -43,7 +44,7 @@ static gboolean reconnect(ChangeLog *log, GError **error)
     if (log->reader)
         return TRUE;
     g_hash_table_remove_all(log->context.omissions);
-    if (!connection_open(&log->context.control, error) ||
+    if (!connection_open(&log->control, error) ||
         !log_context_check(&log->context, "changelog-obstacle", error))
         return FALSE;
     log->reader = log->format->open(&log->context, error);
@@ -73,6 +74,7 @@ ChangeLog *changelog_open(Server *server, const GPtrArray *pairs, char **lack, G
                            .endpoint = endpoint_share(server->endpoint),
                            .throttle = 100,
                            .stall_seconds = server->stall_seconds};
+    log->context.control = &log->control;
     log->context.pairs = g_ptr_array_new();
     log->context.omissions = g_hash_table_new(NULL, NULL);
     keep_pairs(log, pairs);

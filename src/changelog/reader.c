@@ -20,9 +20,9 @@ void log_context_omit(LogContext *context, const TablePair *pair, const char *re
 Row *log_context_ask(LogContext *context, const char *template, GError **error)
 {
     g_autofree char *sql =
-        dialect_expand(connection_dialect(&context->control), template, ABOUT_NOTHING, NULL);
+        dialect_expand(connection_dialect(context->control), template, ABOUT_NOTHING, NULL);
     Row *row = NULL;
-    if (connection_query_row(&context->control, sql, &row, error) && !row)
+    if (connection_query_row(context->control, sql, &row, error) && !row)
         error_set(error, ERROR_QUERY, "the query \"%s\" has returned no row", template);
     return row;
 }

@@ -13,7 +13,7 @@ enum {
 
 /* What changelog.c and the reader share. */
 typedef struct {
-    Connection control;    /* for the queries beside the stream */
+    Connection *control;   /* for the queries beside the stream */
     GPtrArray *pairs;      /* TablePair, borrowed */
     GHashTable *omissions; /* TablePair -> why the log may miss its changes */
     guint64 backlog;
@@ -39,7 +39,7 @@ extern const LogFormat slot_format, binlog_format;
 
 static inline const Table *log_context_get_table(const LogContext *context, const TablePair *pair)
 {
-    return pair->side[context->control.server->side];
+    return pair->side[context->control->server->side];
 }
 
 /* Returns the Tables of the pairs, each only once. */

@@ -2,23 +2,12 @@
  *
  * The slot is never read twice, so all that has arrived is confirmed at once. Keepalive messages
  * advance it while only other databases write. */
+#include "changelog/slot-protocol.h"
 #include "changelog/slot-tables.h"
 #include "sql/literal.h"
 
-#include <string.h>
-
 enum {
-    DATA_HEADER_BYTES = 25, /* 'w', the position, the server's position, a time */
-    KEEPALIVE_BYTES = 18,   /* 'k', the position, a time, a request to reply */
-    STATUS_BYTES = 34,      /* 'r', three positions, a time, a request to reply */
     CHECK_COST_RATIO = 50,  /* the pause between two checks, in multiples of their duration */
-};
-
-/* The cells of "changelog-state". */
-enum {
-    STATE_SNAPSHOT,
-    STATE_FLUSHED,
-    STATE_END
 };
 
 typedef struct {
@@ -57,10 +46,10 @@ static gboolean read_state(SlotReader *reader, guint64 *end, GError **error)
     if (!row)
         return FALSE;
     g_free(reader->snapshot);
-    reader->snapshot = g_strdup(row->cells[STATE_SNAPSHOT].data);
-    reader->flushed = parse_position(&row->cells[STATE_FLUSHED]);
+    reader->snapshot = g_strdup(row->cells[SLOT_STATE_SNAPSHOT].data);
+    reader->flushed = parse_position(&row->cells[SLOT_STATE_FLUSHED]);
     if (end)
-        *end = parse_position(&row->cells[STATE_END]);
+        *end = parse_position(&row->cells[SLOT_STATE_END]);
     return TRUE;
 }
 
@@ -90,19 +79,19 @@ static gboolean refuse(LogContext *context, const GError *failure, GError **erro
     if (error_is(failure, ERROR_CONTENTION))
         return error_set(error, ERROR_CONTENTION,
                          "a long transaction keeps the slot from starting");
-    const char *instance = context->control.instance;
+    const char *instance = context->control->instance;
     if (!log_context_check(context, "changelog-obstacle", error))
         return FALSE;
     return error_set(error,
-                     instance == context->control.instance ? ERROR_REFUSED : ERROR_CONNECTION,
+                     instance == context->control->instance ? ERROR_REFUSED : ERROR_CONNECTION,
                      "no replication slot can be opened: %s", failure->message);
 }
 
 static gboolean start_slot(SlotReader *reader, GError **error)
 {
-    Connection *control = &reader->context->control;
+    Connection *control = reader->context->control;
     const Dialect *dialect = connection_dialect(control);
-    g_autofree char *slot = g_strdup_printf("tablemend_%08x%08x", g_random_int(), g_random_int());
+    g_autofree char *slot = slot_protocol_make_name();
     g_autofree char *begin = dialect_expand(dialect, "changelog-slot-begin", ABOUT_NOTHING, NULL);
     g_autofree char *create =
         dialect_expand(dialect, "changelog-slot-create", ABOUT_NOTHING, "slot", slot, NULL);
@@ -147,13 +136,9 @@ static gpointer slot_open(LogContext *context, GError **error)
 
 static gboolean confirm(SlotReader *reader, gboolean asks_for_reply, GError **error)
 {
-    guint8 status[STATUS_BYTES] = {'r', [STATUS_BYTES - 1] = (guint8)asks_for_reply};
-    guint64 position = GUINT64_TO_BE(reader->position);
-    for (gsize i = 0; i < 3; i++)
-        memcpy(status + 1 + i * sizeof position, &position, sizeof position);
     if (asks_for_reply && !reader->asked_at)
         reader->asked_at = g_get_monotonic_time();
-    return log_stream_send(reader->stream, status, sizeof status, error);
+    return slot_protocol_confirm(reader->stream, reader->position, asks_for_reply, error);
 }
 
 /* The obstacles are checked again, because a reload can make the session a synchronous standby. */
@@ -172,35 +157,24 @@ static gboolean check_if_due(SlotReader *reader, LogSink *sink, GError **error)
 }
 
 /* A commit is in the log before other sessions see it, and for long if it waits for a standby. */
-static gboolean is_visible(const SlotReader *reader)
+static gboolean is_visible(const SlotReader *reader, const SlotMessage *message)
 {
-    const GByteArray *packet = reader->packet;
     guint32 xid = 0;
-    return packet->data[0] != 'w' || packet->len < DATA_HEADER_BYTES ||
-           !test_decoding_parse_begin((const char *)packet->data + DATA_HEADER_BYTES,
-                                      packet->len - DATA_HEADER_BYTES, &xid) ||
+    return !message->text || !test_decoding_parse_begin(message->text, message->length, &xid) ||
            test_decoding_is_visible(xid, reader->snapshot);
 }
 
-static gboolean handle_packet(SlotReader *reader, LogSink *sink, GError **error)
+static void handle_message(SlotReader *reader, const SlotMessage *message, LogSink *sink)
 {
-    GByteArray *packet = reader->packet;
-    gboolean is_keepalive = packet->data[0] == 'k' && packet->len >= KEEPALIVE_BYTES;
-    if (!is_keepalive && (packet->data[0] != 'w' || packet->len < DATA_HEADER_BYTES))
-        return error_set(error, ERROR_CONNECTION, "the server has sent an unknown message");
-    if (!is_keepalive)
-        test_decoder_decode(reader->tables.decoder, (const char *)packet->data + DATA_HEADER_BYTES,
-                            packet->len - DATA_HEADER_BYTES, sink);
-    guint64 position = 0;
-    memcpy(&position, packet->data + 1, sizeof position);
-    reader->position = MAX(reader->position, GUINT64_FROM_BE(position));
-    g_byte_array_set_size(packet, 0);
-    return TRUE;
+    if (message->text)
+        test_decoder_decode(reader->tables.decoder, message->text, message->length, sink);
+    reader->position = MAX(reader->position, message->position);
+    g_byte_array_set_size(reader->packet, 0);
 }
 
 static gboolean check_stall(const SlotReader *reader, GError **error)
 {
-    const Server *server = reader->context->control.server;
+    const Server *server = reader->context->control->server;
     return !reader->asked_at || !server->stall_seconds ||
            g_get_monotonic_time() - reader->asked_at < server->stall_seconds * G_TIME_SPAN_SECOND ||
            server_fail_as_stalled(server, STALL_SESSION, error);
@@ -218,11 +192,13 @@ static gboolean read_batch(SlotReader *reader, gint64 deadline, LogSink *sink, G
         if (reader->packet->len == 0)
             return check_stall(reader, error);
         reader->asked_at = 0;
-        if (is_visible(reader)) {
+        SlotMessage message;
+        if (!slot_protocol_parse(reader->packet, &message, error))
+            return FALSE;
+        if (is_visible(reader, &message)) {
             packets++;
             bytes += reader->packet->len;
-            if (!handle_packet(reader, sink, error))
-                return FALSE;
+            handle_message(reader, &message, sink);
             continue;
         }
         if (is_fresh && wait_ms == 0)

@@ -38,7 +38,7 @@ static GHashTable *read_versions(LogContext *context, GError **error)
     g_autoptr(GHashTable) versions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (guint i = 0; i < chosen->len; i++)
         g_hash_table_insert(versions, name_table(chosen->pdata[i]), g_strdup("missing"));
-    return catalog_ask(&context->control, "changelog-versions", chosen, keep_version, versions,
+    return catalog_ask(context->control, "changelog-versions", chosen, keep_version, versions,
                        error)
                ? g_steal_pointer(&versions)
                : NULL;
@@ -119,7 +119,7 @@ static gboolean logs_old_key(const TablePair *pair, Side side, const Value *rela
 
 static void add_relations(SlotTables *tables, const TablePair *pair, const GPtrArray *relations)
 {
-    Side side = tables->context->control.server->side;
+    Side side = tables->context->control->server->side;
     if (!relations)
         log_context_omit(tables->context, pair, "it does not exist");
     for (guint i = 0; relations && i < relations->len; i++) {
@@ -140,12 +140,12 @@ gboolean slot_tables_describe(SlotTables *tables, GError **error)
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(Row) charset = log_context_ask(context, "changelog-charset", error);
     if (!charset || !add_versions(tables, error) ||
-        !catalog_ask(&context->control, "changelog-relations", chosen, keep_relation, relations,
+        !catalog_ask(context->control, "changelog-relations", chosen, keep_relation, relations,
                      error))
         return FALSE;
     test_decoder_free(tables->decoder);
     tables->decoder =
-        test_decoder_new(context->control.server->side,
+        test_decoder_new(context->control->server->side,
                          value_is_set(&charset->cells[0]) ? charset->cells[0].data : NULL);
     for (guint i = 0; i < context->pairs->len; i++) {
         const TablePair *pair = context->pairs->pdata[i];

@@ -15,7 +15,7 @@ WHERE channel_name = ${channel} AND last_error_number IN (1032, 1062) ORDER BY l
 --: resume-entry = ${column} IN (${starts}) AND CONCAT_WS('-', ${list}) = ${entry}
 
 -- Outside strict mode, a column that is left out gets its type's default if it has none of its own.
---: resume-session = SET ${unlogged}, foreign_key_checks = 0, ${lenient-mode}
+--: resume-session = SET $[${!leaves-log-alone}${unlogged}, $]foreign_key_checks = 0, ${lenient-mode}
 --: resume-applier = START ${replica-word} FOR CHANNEL ${channel}
 --: resume-applier-grant = grant REPLICATION_SLAVE_ADMIN on the target
 --: resume-reaches-below = SELECT @@log_bin AND @@${changelog-relay-setting}

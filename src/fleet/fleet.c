@@ -14,7 +14,7 @@
 gboolean fleet_is_wanted(const Settings *settings)
 {
     return settings->has_all_databases || settings->has_all_replicas ||
-           settings_count_endpoints(settings, TARGET) > 1;
+           settings->replica_options.resumes || settings_count_endpoints(settings, TARGET) > 1;
 }
 
 /* Checking the options */
@@ -23,6 +23,7 @@ static gboolean check_options(const Settings *settings, GError **error)
 {
     const char *what = settings->has_all_replicas    ? "--all-replicas"
                        : settings->has_all_databases ? "--all-databases"
+                       : settings->replica_options.resumes ? "--resume-replication"
                                                      : "several targets";
     if (settings->is_two_way) {
         error_set(error, ERROR_USAGE, "--two-way cannot be used with %s", what);
@@ -107,6 +108,7 @@ static void give_up_on(KnownTargets *known, const Target *target, const GError *
 
 static GPtrArray *find_targets(KnownTargets *known, const char *database, GError **error)
 {
+    const Settings *settings = known->fleet->settings;
     progress_begin("finding the targets");
     GPtrArray *targets = tree_find_targets(&known->fleet->servers, database, error);
     for (guint i = 0; targets && i < targets->len; i++) {
@@ -114,7 +116,7 @@ static GPtrArray *find_targets(KnownTargets *known, const char *database, GError
         gboolean is_new = g_hash_table_add(known->announced, g_strdup(target->label));
         if (target->failure)
             give_up_on(known, target, target->failure);
-        else if (is_new && known->fleet->settings->has_all_replicas)
+        else if (is_new && (settings->has_all_replicas || (settings->replica_options.resumes && target->relay)))
             g_message("found the replica %s%s%s", target->label, target->relay ? ", below " : "",
                       target->relay ? target->relay->label : "");
     }

@@ -262,6 +262,17 @@ static void place_if_fed(Search *search, Peer *peer, Peer *parent)
     }
 }
 
+/* What a resumed replica logs for its own replicas may come from its damaged rows, and its repair
+ * does not reach them. A replica that cannot say whether it passes changes on is taken to do so. */
+static gboolean wants_replicas_of(const Search *search, const Peer *parent)
+{
+    const Settings *settings = search->servers->settings;
+    gboolean relays = TRUE;
+    if (settings->has_all_replicas || !settings->replica_options.resumes || !parent->target)
+        return settings->has_all_replicas;
+    return !connection_query_flag(&parent->probe->connection, "resume-reaches-below", &relays, NULL) || relays;
+}
+
 static gboolean search_tree(Search *search, GError **error)
 {
     Peer *source = peer_open(search, &search->servers->source, SOURCE, error);
@@ -272,8 +283,9 @@ static gboolean search_tree(Search *search, GError **error)
     open_named(search);
     for (guint listed = 0, asked = 0; asked < search->placed->len;) {
         /* What the servers list is the better evidence, so all of it is used first. */
-        if (search->servers->settings->has_all_replicas && listed < search->placed->len) {
-            if (!find_all_listed(search, search->placed->pdata[listed++], error))
+        if (listed < search->placed->len) {
+            Peer *lister = search->placed->pdata[listed++];
+            if (wants_replicas_of(search, lister) && !find_all_listed(search, lister, error))
                 return FALSE;
             continue;
         }

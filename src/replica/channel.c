@@ -19,15 +19,15 @@ static char *format_select_list(const Dialect *dialect, const GPtrArray *names, 
     return g_string_free(list, FALSE);
 }
 
-static gboolean add_channels(Connection *connection, const char *status, GPtrArray *channels,
+static gboolean add_channels(Connection *connection, const char *template, const char *status, GPtrArray *channels,
                              GError **error)
 {
-    g_autofree char *sql = dialect_expand(connection_dialect(connection), "replica-channels",
+    g_autofree char *sql = dialect_expand(connection_dialect(connection), template,
                                           ABOUT_NOTHING, "status", status, NULL);
     return connection_query(connection, sql, driver_keep_row, channels, error);
 }
 
-static gboolean add_from_status(Connection *connection, const char *sql, GPtrArray *channels,
+static gboolean add_from_status(Connection *connection, const char *template, const char *sql, GPtrArray *channels,
                                 GError **error)
 {
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(row_free);
@@ -38,7 +38,7 @@ static gboolean add_from_status(Connection *connection, const char *sql, GPtrArr
     for (guint i = 0; i < rows->len; i++) {
         g_autofree char *status =
             format_select_list(connection_dialect(connection), names, rows->pdata[i]);
-        if (!add_channels(connection, status, channels, error))
+        if (!add_channels(connection, template, status, channels, error))
             return FALSE;
     }
     return TRUE;
@@ -46,15 +46,20 @@ static gboolean add_from_status(Connection *connection, const char *sql, GPtrArr
 
 GPtrArray *channels_read(Connection *connection, GError **error)
 {
+    return channels_ask(connection, "replica-channels", error);
+}
+
+GPtrArray *channels_ask(Connection *connection, const char *template, GError **error)
+{
     const Dialect *dialect = connection_dialect(connection);
     g_autofree char *status = dialect_get(dialect, "replica-status")
                                   ? dialect_expand(dialect, "replica-status", ABOUT_NOTHING, NULL)
                                   : NULL;
     g_autoptr(GPtrArray) channels = g_ptr_array_new_with_free_func(row_free);
     g_autoptr(GError) failure = NULL;
-    if (!dialect_get(dialect, "replica-channels") ||
-        (status ? add_from_status(connection, status, channels, &failure)
-                : add_channels(connection, NULL, channels, &failure)))
+    if (!dialect_get(dialect, template) ||
+        (status ? add_from_status(connection, template, status, channels, &failure)
+                : add_channels(connection, template, NULL, channels, &failure)))
         return g_steal_pointer(&channels);
     error_prefix(&failure, "cannot read the %s's replication status",
                  side_name(connection->server->side));

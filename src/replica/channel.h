@@ -41,6 +41,9 @@ typedef Row Channel;
 /* Returns the server's Channels, or NULL on error. A dialect without replication has none. */
 GPtrArray *channels_read(Connection *connection, GError **error);
 
+/* The same for another template that returns a row for each channel, with the name first. */
+GPtrArray *channels_ask(Connection *connection, const char *template, GError **error);
+
 /* Returns NULL if no channel has that name. */
 const Channel *channels_find(const GPtrArray *channels, const char *name);
 

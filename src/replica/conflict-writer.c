@@ -1,6 +1,7 @@
 #include "replica/conflict-writer.h"
 
 #include "db/catalog/write-facts.h"
+#include "script/shadow-tables.h"
 #include "script/triggers.h"
 #include "sql/clause.h"
 #include "sql/literal.h"
@@ -115,40 +116,29 @@ static gboolean keep_if_genuine(ConflictWriter *writer, const Conflict *conflict
 
 /* The transaction */
 
-static void note_harmless(G_GNUC_UNUSED Table *table, G_GNUC_UNUSED const Value *cells,
-                          gpointer answer)
+/* Where triggers cannot be silenced, the tables that they write to get shadows. */
+static gboolean contain_triggers(Connection *replica, const Table *table, GError **error)
 {
-    *(gboolean *)answer = TRUE;
-}
-
-/* A dialect that can tell harmless triggers has no way to keep the others from firing. */
-static gboolean check_triggers(Connection *replica, const Table *table, GError **error)
-{
-    const Dialect *dialect = connection_dialect(replica);
+    static const Kinds kinds = KIND(CHANGE_INSERT) | KIND(CHANGE_DELETE);
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
     g_ptr_array_add(tables, (gpointer)table);
-    if (!dialect_get(dialect, "replica-harmless-triggers"))
-        return TRUE;
     g_autoptr(WriteFacts) facts = write_facts_read(replica, tables, error);
-    gboolean are_harmless = FALSE;
-    if (!facts ||
-        !catalog_ask(replica, "replica-harmless-triggers", tables, note_harmless, &are_harmless, error))
+    g_autoptr(GPtrArray) written = NULL;
+    if (!facts || !shadow_tables_list(replica, table, kinds, &written, error))
         return FALSE;
-    const TableFacts *own = write_facts_of_table(facts, table);
-    g_autofree char *fired = triggers_describe(own, KIND(CHANGE_INSERT) | KIND(CHANGE_DELETE));
-    if (triggers_are_hidden(own)) {
+    if (triggers_are_hidden(write_facts_of_table(facts, table))) {
         error_set(error, ERROR_REFUSED, "the account cannot see whether \"%s\" has triggers",
                   table->label);
         return error_set_hint(error, "grant TRIGGER on the table");
     }
-    if (!fired || are_harmless)
-        return TRUE;
-    g_autofree char *remedy = dialect_expand(dialect, "replica-triggers-remedy", ABOUT_NOTHING, NULL);
-    error_set(error, ERROR_REFUSED, "writing to \"%s\" would fire %s", table->label, fired);
+    if (written)
+        return shadow_tables_create_listed(written, replica, error);
+    g_autofree char *remedy = dialect_expand(connection_dialect(replica), "replica-triggers-remedy", ABOUT_NOTHING, NULL);
+    error_set(error, ERROR_REFUSED, "it is not known what the triggers of \"%s\" write to", table->label);
     return error_set_hint(error, "%s", remedy);
 }
 
-static gboolean prepare_table(Connection *replica, const Table *table, GError **error)
+static gboolean silence_triggers(Connection *replica, const Table *table, GError **error)
 {
     const Dialect *dialect = connection_dialect(replica);
     g_autofree char *schema = literal_of_string(dialect, table->schema);
@@ -174,9 +164,9 @@ static gboolean begin(ConflictWriter *writer, const Stop *stop, const StopContex
     for (guint i = 0; i < conflicts->len; i++) {
         const Table *table = g_array_index(conflicts, Conflict, i).pair->side[TARGET];
         if (g_hash_table_add(prepared, (gpointer)table) &&
-            (!check_triggers(context->replica, table, error) ||
-             (dialect_get(connection_dialect(replica), "resume-settings") &&
-              !prepare_table(replica, table, error))))
+            !(dialect_get(connection_dialect(replica), "resume-settings")
+                  ? silence_triggers(replica, table, error)
+                  : contain_triggers(replica, table, error)))
             return FALSE;
     }
     return TRUE;

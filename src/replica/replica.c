@@ -32,6 +32,7 @@ struct Replica {
     GPtrArray *followed[SIDES];   /* copies of the Channels that barriers wait for */
     gboolean is_cluster, is_lagging, has_announced_wait;
     Pacer pacer;
+    Resumer *resumer; /* the same for all links of a chain */
     Row *first_position; /* of the first barrier */
 
     /* The links of a chain. The last link owns the others, and those own their Servers. */
@@ -181,6 +182,7 @@ static void link_free(Replica *replica)
 
 void replica_free(Replica *replica)
 {
+    g_clear_pointer(&replica->resumer, resumer_free);
     for (Replica *upstream = NULL; replica; replica = upstream) {
         upstream = replica->upstream;
         link_free(replica);
@@ -220,10 +222,17 @@ static void follow(Replica *replica, Side follower, const Channel *channel)
         g_ptr_array_add(replica->followed[follower], row_copy(channel));
 }
 
+void replica_set_resumer(Replica *replica, Resumer *resumer)
+{
+    for (Replica *link = replica; link; link = link->upstream)
+        link->resumer = resumer;
+}
+
 gboolean replica_follow(Replica *replica, const Channel *channel, GError **error)
 {
     follow(replica, TARGET, channel);
     return channel_may_recover(channel, dialect_of(replica, TARGET)) ||
+           resumer_may_handle(channel, dialect_of(replica, TARGET)) ||
            channel_check(channel, &replica->connections->side[TARGET], error);
 }
 
@@ -351,6 +360,24 @@ gboolean replica_try_barrier(Replica *replica, Side follower, gint64 deadline, g
            await_position(replica, &position, deadline, passed, error);
 }
 
+/* Returns the target's Channels, after those that a row has stopped have been dealt with. */
+static GPtrArray *read_handled_channels(Replica *replica, GError **error)
+{
+    Connection *target = &replica->connections->side[TARGET];
+    g_autoptr(GPtrArray) channels = channels_read(target, error);
+    gboolean is_stale = FALSE;
+    for (guint i = 0; channels && i < channels->len; i++) {
+        const Channel *channel = channels->pdata[i];
+        if (!channels_find(replica->followed[TARGET], channel_get(channel, CHANNEL_NAME)) ||
+            !resumer_may_handle(channel, connection_dialect(target)))
+            continue;
+        if (!resumer_handle(replica->resumer, replica_feeder(replica), target, channel, error))
+            return NULL;
+        is_stale = TRUE;
+    }
+    return is_stale ? channels_read(target, error) : g_steal_pointer(&channels);
+}
+
 /* Fails if a followed channel has stopped for good. Transient trouble is put in `*transient`. */
 static gboolean check_channels(Replica *replica, GError **transient, GError **error)
 {
@@ -358,13 +385,15 @@ static gboolean check_channels(Replica *replica, GError **transient, GError **er
     const GPtrArray *followed = replica->followed[TARGET];
     if (replica->is_cluster)
         return TRUE;
-    g_autoptr(GPtrArray) channels = channels_read(target, error);
+    g_autoptr(GPtrArray) channels = read_handled_channels(replica, error);
+    gboolean has_resumed = resumer_count_restarts(replica->resumer) > 0;
     for (guint i = 0; channels && !*transient && i < followed->len; i++) {
         const Channel *channel =
             channels_find(channels, channel_get(followed->pdata[i], CHANNEL_NAME));
         if (!channel)
             return error_set(error, ERROR_REFUSED, "the target is no longer a replica");
-        if (channel_may_recover(channel, connection_dialect(target)))
+        if (channel_may_recover(channel, connection_dialect(target)) ||
+            (has_resumed && resumer_may_handle(channel, connection_dialect(target))))
             channel_check(channel, target, transient);
         else if (!channel_check(channel, target, error))
             return FALSE;
@@ -391,6 +420,7 @@ struct Barrier {
     gint64 check_at, poll_at; /* the monotonic times at which these are next due */
     GError *trouble;          /* the first transient trouble */
     guint troubled_checks;
+    guint restarts; /* of the applier, as of the latest check */
 };
 
 static Barrier *start_barrier(Replica *replica, gint64 deadline, GError **error)
@@ -433,6 +463,30 @@ static gboolean check_chain(Replica *replica, GError **transient, GError **error
     return TRUE;
 }
 
+gboolean replica_check_running(Replica *replica, GError **error)
+{
+    for (Replica *link = replica; link; link = link->upstream) {
+        g_autoptr(GError) transient = NULL;
+        if (!check_channels(link, &transient, error))
+            return link == replica ? FALSE : replica_blame_relay(link, error);
+    }
+    return TRUE;
+}
+
+/* A replica that was stopped may have any backlog, so only an explicit --wait limits the time. */
+static void start_over_if_resumed(Barrier *barrier)
+{
+    const Replica *replica = barrier->replica;
+    guint restarts = resumer_count_restarts(replica->resumer);
+    if (restarts == barrier->restarts)
+        return;
+    barrier->restarts = restarts;
+    barrier->troubled_checks = 0;
+    g_clear_error(&barrier->trouble);
+    barrier->deadline =
+        replica->options.wait ? g_get_monotonic_time() + replica_timeout(replica) : G_MAXINT64;
+}
+
 /* This runs once a second while a barrier waits. */
 static gboolean check_progress(Barrier *barrier, GError **error)
 {
@@ -440,6 +494,7 @@ static gboolean check_progress(Barrier *barrier, GError **error)
     g_autoptr(GError) transient = NULL;
     if (!check_chain(replica, &transient, error))
         return FALSE;
+    start_over_if_resumed(barrier);
     if (transient && barrier->troubled_checks++ == 0)
         barrier->trouble = g_steal_pointer(&transient);
     if (barrier->check_at == barrier->deadline || barrier->troubled_checks == TROUBLE_SECONDS)

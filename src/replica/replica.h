@@ -9,6 +9,7 @@
 
 #include "db/connection-pair.h"
 #include "replica/channel.h"
+#include "replica/resume.h"
 
 typedef struct Replica Replica;
 
@@ -19,6 +20,7 @@ enum {
 typedef struct {
     guint wait;    /* --wait, in seconds; 0 for the default */
     guint max_lag; /* --max-lag, in seconds; 0 for no limit */
+    gboolean resumes; /* --resume-replication */
 
     /* For a chained replica, the Endpoints of the replicas between the source and the target, from
      * the top down. It may be NULL. */
@@ -48,7 +50,14 @@ gboolean replica_blame_relay(const Replica *upstream, GError **error);
 const GPtrArray *replica_all_channels(const Replica *replica);
 const GPtrArray *replica_source_channels(const Replica *replica);
 
-/* Makes barriers wait for a channel from the source. Fails if the channel has stopped. */
+/* Gives the Replica, which then owns it, what deals with an applier that a row has stopped. */
+void replica_set_resumer(Replica *replica, Resumer *resumer);
+
+/* Fails if a followed channel has stopped and is not resumed. */
+gboolean replica_check_running(Replica *replica, GError **error);
+
+/* Makes barriers wait for a channel from the source. Fails if the channel has stopped, unless a row
+ * may be the cause; replica_check_running() looks into that. */
 gboolean replica_follow(Replica *replica, const Channel *channel, GError **error);
 
 /* Makes reverse barriers wait for one of the source's channels. */

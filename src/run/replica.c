@@ -109,7 +109,7 @@ static gboolean follow_tables(Job *job, gboolean is_cluster, GError **error)
         job->session->servers[side].pacer = replica_pacer(replica);
     return (settings->command != COMMAND_APPLY || targets->len == 0 ||
             prepare_to_write(job, targets, error)) &&
-           await_replica(job, error) && replica_await_source(replica, error);
+           replica_check_running(replica, error) && await_replica(job, error) && replica_await_source(replica, error);
 }
 
 /* A subscription gets no DDL from the source, and cannot go on while it lacks a table or a column.
@@ -120,6 +120,23 @@ static gboolean is_altered_first(const Job *job)
            settings_alter_schema(job->settings) && checks_need_refresh(job->replica);
 }
 
+static gboolean is_empty(const GPtrArray *list)
+{
+    return !list || list->len == 0;
+}
+
+static Resumer *make_resumer(const Job *job)
+{
+    const Settings *settings = job->settings;
+    const TableChoice *choice = &settings->choice;
+    ResumeOptions options = {
+        .resumes = settings->replica_options.resumes,
+        .has_all_tables = is_empty(choice->tables) && is_empty(choice->includes) && is_empty(choice->excludes),
+        .has_all_databases = settings->has_all_databases,
+        .guards = &settings->guards};
+    return resumer_new(&options, job->tables.results);
+}
+
 /* Opens the replica, and waits until it has caught up. `cluster` is NULL for ordinary
  * replication. */
 static gboolean follow_replica(Job *job, const Channel *cluster, GError **error)
@@ -127,6 +144,8 @@ static gboolean follow_replica(Job *job, const Channel *cluster, GError **error)
     job->replica =
         replica_open(job->session->servers, &job->settings->replica_options, cluster, error);
     set_target_fact(job, "is-replica");
+    if (job->replica)
+        replica_set_resumer(job->replica, make_resumer(job));
     return job->replica && (is_altered_first(job) || follow_tables(job, cluster != NULL, error));
 }
 

@@ -90,9 +90,26 @@ static gboolean check_two_way(const Settings *settings, GError **error)
     return TRUE;
 }
 
+static gboolean check_resumption(const Settings *settings, GError **error)
+{
+    if (!settings->is_replica)
+        return require("--resume-replication", "--replica", error);
+    if (settings->replica_options.logs_repair)
+        return refuse("--resume-replication", "--log-repair",
+                      "the rows that the applier needs would be errant transactions", error);
+    if (settings->undo_directory || settings->backup_name)
+        return refuse("--resume-replication", settings->undo_directory ? "--undo" : "--backup-as",
+                      "what the applier has applied cannot be taken back", error);
+    return !settings->pairing.where ||
+           refuse("--resume-replication", "--where",
+                  "any row that is put right for the applier must then be repaired", error);
+}
+
 static gboolean check_replica(const Settings *settings, GError **error)
 {
     const ReplicaOptions *options = &settings->replica_options;
+    if (options->resumes && !check_resumption(settings, error))
+        return FALSE;
     if (!settings->is_replica && (options->wait || options->max_lag))
         return require(options->wait ? "--wait" : "--max-lag", "--replica", error);
     if (!settings->is_replica && options->logs_repair)

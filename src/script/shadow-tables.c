@@ -35,23 +35,33 @@ static void read_trigger(Table *table, const Value *cells, gpointer data)
     }
 }
 
-gboolean shadow_tables_find(const Repair *repair, const TablePair *pair, Kinds kinds,
-                            Connection *target, int *count, GError **error)
+gboolean shadow_tables_list(Connection *target, const Table *table, Kinds kinds, GPtrArray **found,
+                            GError **error)
 {
     const Dialect *dialect = connection_dialect(target);
     g_autoptr(GPtrArray) asked = g_ptr_array_new();
     g_autoptr(GPtrArray) written = g_ptr_array_new_with_free_func((GDestroyNotify)table_free);
     Survey survey = {dialect_get(dialect, "pure-functions"), kinds, written, FALSE};
-    *count = -1;
+    *found = NULL;
     if (!dialect_get(dialect, "replica-trigger-bodies"))
         return TRUE;
-    g_ptr_array_add(asked, (gpointer)pair->side[TARGET]);
+    g_ptr_array_add(asked, (gpointer)table);
     if (!catalog_ask(target, "replica-trigger-bodies", asked, read_trigger, &survey, error))
         return FALSE;
-    if (!survey.is_unknown) {
-        *count = (int)written->len;
-        g_hash_table_insert(repair->preflight.shadowed, (gpointer)pair, g_steal_pointer(&written));
-    }
+    if (!survey.is_unknown)
+        *found = g_steal_pointer(&written);
+    return TRUE;
+}
+
+gboolean shadow_tables_find(const Repair *repair, const TablePair *pair, Kinds kinds,
+                            Connection *target, int *count, GError **error)
+{
+    GPtrArray *written = NULL;
+    if (!shadow_tables_list(target, pair->side[TARGET], kinds, &written, error))
+        return FALSE;
+    *count = written ? (int)written->len : -1;
+    if (written)
+        g_hash_table_insert(repair->preflight.shadowed, (gpointer)pair, written);
     return TRUE;
 }
 
@@ -86,12 +96,15 @@ gboolean shadow_tables_are_needed(const Repair *repair, const GPtrArray *groups)
     return tables->len > 0;
 }
 
-static gboolean run_for_each(const Repair *repair, const GPtrArray *groups, Connection *target,
-                             const char *template, GError **error)
+static gboolean run_for_each(const GPtrArray *tables, Connection *target, const char *template,
+                             GError **error)
 {
-    g_autoptr(GPtrArray) tables = list_tables(repair, groups);
     for (guint i = 0; i < tables->len; i++) {
         const Table *table = tables->pdata[i];
+        guint first = 0;
+        g_ptr_array_find_with_equal_func((GPtrArray *)tables, table, have_same_name, &first);
+        if (first < i)
+            continue;
         g_autofree char *sql =
             dialect_expand(connection_dialect(target), template, ABOUT_TABLE(table), NULL);
         if (!connection_query(target, sql, NULL, NULL, error)) {
@@ -105,11 +118,18 @@ static gboolean run_for_each(const Repair *repair, const GPtrArray *groups, Conn
 gboolean shadow_tables_create(const Repair *repair, const GPtrArray *groups, Connection *target,
                               GError **error)
 {
-    return run_for_each(repair, groups, target, "create-shadow", error);
+    g_autoptr(GPtrArray) tables = list_tables(repair, groups);
+    return run_for_each(tables, target, "create-shadow", error);
 }
 
 gboolean shadow_tables_drop(const Repair *repair, const GPtrArray *groups, Connection *target,
                             GError **error)
 {
-    return run_for_each(repair, groups, target, "drop-shadow", error);
+    g_autoptr(GPtrArray) tables = list_tables(repair, groups);
+    return run_for_each(tables, target, "drop-shadow", error);
+}
+
+gboolean shadow_tables_create_listed(const GPtrArray *tables, Connection *target, GError **error)
+{
+    return run_for_each(tables, target, "create-shadow", error);
 }

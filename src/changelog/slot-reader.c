@@ -7,7 +7,7 @@
 #include "sql/literal.h"
 
 enum {
-    CHECK_COST_RATIO = 50,  /* the pause between two checks, in multiples of their duration */
+    CHECK_COST_RATIO = 50, /* the pause between two checks, in multiples of their duration */
 };
 
 typedef struct {

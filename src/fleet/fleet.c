@@ -21,10 +21,10 @@ gboolean fleet_is_wanted(const Settings *settings)
 
 static gboolean check_options(const Settings *settings, GError **error)
 {
-    const char *what = settings->has_all_replicas    ? "--all-replicas"
-                       : settings->has_all_databases ? "--all-databases"
+    const char *what = settings->has_all_replicas          ? "--all-replicas"
+                       : settings->has_all_databases       ? "--all-databases"
                        : settings->replica_options.resumes ? "--resume-replication"
-                                                     : "several targets";
+                                                           : "several targets";
     if (settings->is_two_way) {
         error_set(error, ERROR_USAGE, "--two-way cannot be used with %s", what);
         return error_set_detail(error,
@@ -116,7 +116,8 @@ static GPtrArray *find_targets(KnownTargets *known, const char *database, GError
         gboolean is_new = g_hash_table_add(known->announced, g_strdup(target->label));
         if (target->failure)
             give_up_on(known, target, target->failure);
-        else if (is_new && (settings->has_all_replicas || (settings->replica_options.resumes && target->relay)))
+        else if (is_new && (settings->has_all_replicas ||
+                            (settings->replica_options.resumes && target->relay)))
             g_message("found the replica %s%s%s", target->label, target->relay ? ", below " : "",
                       target->relay ? target->relay->label : "");
     }

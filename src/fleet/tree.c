@@ -270,7 +270,9 @@ static gboolean wants_replicas_of(const Search *search, const Peer *parent)
     gboolean relays = TRUE;
     if (settings->has_all_replicas || !settings->replica_options.resumes || !parent->target)
         return settings->has_all_replicas;
-    return !connection_query_flag(&parent->probe->connection, "resume-reaches-below", &relays, NULL) || relays;
+    return !connection_query_flag(&parent->probe->connection, "resume-reaches-below", &relays,
+                                  NULL) ||
+           relays;
 }
 
 static gboolean search_tree(Search *search, GError **error)

@@ -53,7 +53,8 @@ static GMatchInfo *parse_rows_error(const char *message, ApplierError *failure)
     GMatchInfo *found = match(WORKER "Could not execute \\w+ event on table (?<table>.*?); "
                                      "(?:" DUPLICATE ", )?",
                               message);
-    g_autoptr(GMatchInfo) place = match(".*(?:master|source) log (\\S+), end_log_pos (\\d+)", message);
+    g_autoptr(GMatchInfo) place =
+        match(".*(?:master|source) log (\\S+), end_log_pos (\\d+)", message);
     failure->table = found ? fetch(found, "table") : NULL;
     if (found && place) {
         g_autofree char *offset = g_match_info_fetch(place, 2);
@@ -103,8 +104,8 @@ GString *applier_error_unescape(const char *entry)
     GString *bytes = g_string_new(NULL);
     for (const char *at = entry; *at; at++) {
         if (g_str_has_prefix(at, "\\x") && g_ascii_isxdigit(at[2]) && g_ascii_isxdigit(at[3])) {
-            g_string_append_c(bytes,
-                              (char)(g_ascii_xdigit_value(at[2]) * 16 + g_ascii_xdigit_value(at[3])));
+            g_string_append_c(
+                bytes, (char)(g_ascii_xdigit_value(at[2]) * 16 + g_ascii_xdigit_value(at[3])));
             at += 3;
         } else {
             g_string_append_c(bytes, *at);

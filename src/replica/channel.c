@@ -19,16 +19,16 @@ static char *format_select_list(const Dialect *dialect, const GPtrArray *names, 
     return g_string_free(list, FALSE);
 }
 
-static gboolean add_channels(Connection *connection, const char *template, const char *status, GPtrArray *channels,
-                             GError **error)
+static gboolean add_channels(Connection *connection, const char *template, const char *status,
+                             GPtrArray *channels, GError **error)
 {
-    g_autofree char *sql = dialect_expand(connection_dialect(connection), template,
-                                          ABOUT_NOTHING, "status", status, NULL);
+    g_autofree char *sql = dialect_expand(connection_dialect(connection), template, ABOUT_NOTHING,
+                                          "status", status, NULL);
     return connection_query(connection, sql, driver_keep_row, channels, error);
 }
 
-static gboolean add_from_status(Connection *connection, const char *template, const char *sql, GPtrArray *channels,
-                                GError **error)
+static gboolean add_from_status(Connection *connection, const char *template, const char *sql,
+                                GPtrArray *channels, GError **error)
 {
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(row_free);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);

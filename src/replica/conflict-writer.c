@@ -49,8 +49,8 @@ static gboolean delete_row(Connection *replica, const Conflict *conflict, GError
 {
     const Dialect *dialect = connection_dialect(replica);
     g_autofree char *where = applied_table_match_key(dialect, conflict->pair, conflict->row->cells);
-    g_autofree char *sql = dialect_expand(dialect, "delete",
-                                          ABOUT_TABLE(conflict->pair->side[TARGET]), "where", where, NULL);
+    g_autofree char *sql = dialect_expand(
+        dialect, "delete", ABOUT_TABLE(conflict->pair->side[TARGET]), "where", where, NULL);
     return connection_query(replica, sql, NULL, NULL, error);
 }
 
@@ -61,8 +61,8 @@ static Row *read_primary_row(Connection *primary, const Conflict *conflict)
     const TablePair *pair = conflict->pair;
     g_autofree char *list = clause_select_list(dialect, pair, SOURCE, pair->column_count);
     g_autofree char *where = applied_table_match_key(dialect, pair, conflict->row->cells);
-    g_autofree char *sql = dialect_expand(dialect, "select", ABOUT_TABLE(pair->side[SOURCE]), "list",
-                                          list, "where", where, NULL);
+    g_autofree char *sql = dialect_expand(dialect, "select", ABOUT_TABLE(pair->side[SOURCE]),
+                                          "list", list, "where", where, NULL);
     Row *row = NULL;
     if (!pair->keyless && connection_query_row(primary, sql, &row, NULL) && row)
         clause_type_cells(pair, SOURCE, row->cells, row->count);
@@ -98,7 +98,8 @@ static gboolean insert_missing(ConflictWriter *writer, const Conflict *conflict,
 }
 
 /* A row that the source has too may be the parent of rows in the backlog, so it is put back, with
- * the source's values in the index. That fails, or would be in vain, if those are in the way too. */
+ * the source's values in the index. That fails, or would be in vain, if those are in the way too.
+ */
 static gboolean keep_if_genuine(ConflictWriter *writer, const Conflict *conflict, GError **error)
 {
     g_autoptr(Row) present = read_primary_row(writer->primary, conflict);
@@ -133,8 +134,10 @@ static gboolean contain_triggers(Connection *replica, const Table *table, GError
     }
     if (written)
         return shadow_tables_create_listed(written, replica, error);
-    g_autofree char *remedy = dialect_expand(connection_dialect(replica), "replica-triggers-remedy", ABOUT_NOTHING, NULL);
-    error_set(error, ERROR_REFUSED, "it is not known what the triggers of \"%s\" write to", table->label);
+    g_autofree char *remedy =
+        dialect_expand(connection_dialect(replica), "replica-triggers-remedy", ABOUT_NOTHING, NULL);
+    error_set(error, ERROR_REFUSED, "it is not known what the triggers of \"%s\" write to",
+              table->label);
     return error_set_hint(error, "%s", remedy);
 }
 
@@ -143,8 +146,8 @@ static gboolean silence_triggers(Connection *replica, const Table *table, GError
     const Dialect *dialect = connection_dialect(replica);
     g_autofree char *schema = literal_of_string(dialect, table->schema);
     g_autofree char *name = literal_of_string(dialect, table->name);
-    g_autofree char *sql = dialect_expand(dialect, "resume-settings", ABOUT_NOTHING, "schema", schema,
-                                          "name", name, NULL);
+    g_autofree char *sql = dialect_expand(dialect, "resume-settings", ABOUT_NOTHING, "schema",
+                                          schema, "name", name, NULL);
     return connection_query(replica, sql, NULL, NULL, error) ||
            connection_hint_if_denied(replica, "resume-settings-grant", error);
 }
@@ -195,7 +198,8 @@ static gboolean enable(Connection *replica, const Channel *channel, GError **err
     if (!dialect_get(dialect, "resume-enable") || channel_may_recover(channel, dialect))
         return TRUE;
     g_autofree char *name = dialect_quote(dialect, channel_get(channel, CHANNEL_NAME));
-    g_autofree char *sql = dialect_expand(dialect, "resume-enable", ABOUT_NOTHING, "name", name, NULL);
+    g_autofree char *sql =
+        dialect_expand(dialect, "resume-enable", ABOUT_NOTHING, "name", name, NULL);
     return connection_query(replica, sql, NULL, NULL, error);
 }
 
@@ -203,7 +207,9 @@ gboolean conflicts_resolve(const Stop *stop, const StopContext *context, const C
                            GError **error)
 {
     g_auto(ConflictWriter) writer = {0};
-    if (!begin(&writer, stop, context, error) || !write_rows(&writer, stop->search.conflicts, error) || !enable(&writer.connection, channel, error))
+    if (!begin(&writer, stop, context, error) ||
+        !write_rows(&writer, stop->search.conflicts, error) ||
+        !enable(&writer.connection, channel, error))
         return FALSE;
     g_autoptr(Stop) now = stop_read(context->replica, channel, error);
     return now && connection_execute(&writer.connection,

@@ -139,8 +139,9 @@ static GPtrArray *select_rows(Connection *replica, const TablePair *pair, GStrin
     const Dialect *dialect = connection_dialect(replica);
     clause_add_filter(conditions, pair->scope[TARGET]);
     g_autofree char *list = clause_select_list(dialect, pair, TARGET, pair->column_count);
-    g_autofree char *sql = dialect_expand(dialect, "select-sample", ABOUT_TABLE(pair->side[TARGET]),
-                                          "list", list, "where", conditions->str, "limit", "2", NULL);
+    g_autofree char *sql =
+        dialect_expand(dialect, "select-sample", ABOUT_TABLE(pair->side[TARGET]), "list", list,
+                       "where", conditions->str, "limit", "2", NULL);
     GPtrArray *rows = connection_query_rows(replica, sql, error);
     for (guint i = 0; rows && i < rows->len; i++)
         clause_type_cells(pair, TARGET, ((Row *)rows->pdata[i])->cells, pair->column_count);
@@ -202,9 +203,8 @@ static gboolean find_missing(ConflictSearch *search, const TablePair *pair, cons
                              GError **error)
 {
     gpointer key = hash_key(pair, before);
-    if (get_balance(search, key) > 0 ||
-        (!pair->keyless && get_balance(search, key) == 0 &&
-         g_hash_table_contains(search->balances, key)))
+    if (get_balance(search, key) > 0 || (!pair->keyless && get_balance(search, key) == 0 &&
+                                         g_hash_table_contains(search->balances, key)))
         return TRUE;
     const Dialect *dialect = connection_dialect(search->replica);
     g_autofree char *where = applied_table_match_key(dialect, pair, before);
@@ -288,13 +288,14 @@ static GString *match_message(const Dialect *dialect, const Index *index, const 
     return conditions;
 }
 
-gboolean conflict_search_entry(ConflictSearch *search, const TablePair *pair, const char *index_name,
-                               const char *entry, GError **error)
+gboolean conflict_search_entry(ConflictSearch *search, const TablePair *pair,
+                               const char *index_name, const char *entry, GError **error)
 {
     const Index *index = find_index(pair->side[TARGET], index_name);
     if (!index)
         return TRUE;
-    g_autoptr(GString) conditions = match_message(connection_dialect(search->replica), index, entry);
+    g_autoptr(GString) conditions =
+        match_message(connection_dialect(search->replica), index, entry);
     g_autoptr(GPtrArray) rows = select_rows(search->replica, pair, conditions, error);
     conflict_search_restart(search);
     if (rows && rows->len == 1)

@@ -19,7 +19,8 @@ typedef struct {
 AppliedTable *applied_table_new(const Table *table, const char *logged_schema, const char *scope);
 void applied_table_free(gpointer data);
 
-/* Returns a condition for the rows that have the same key as `cells`, by the columns' collations. */
+/* Returns a condition for the rows that have the same key as `cells`, by the columns' collations.
+ */
 char *applied_table_match_key(const Dialect *dialect, const TablePair *pair, const Value *cells);
 
 typedef enum {
@@ -60,5 +61,5 @@ gboolean conflict_search_add(ConflictSearch *search, const LogEvent *change, Con
                              GError **error);
 
 /* Finds the one row that has an entry of an index, as an error message gives the two. */
-gboolean conflict_search_entry(ConflictSearch *search, const TablePair *pair, const char *index_name,
-                               const char *entry, GError **error);
+gboolean conflict_search_entry(ConflictSearch *search, const TablePair *pair,
+                               const char *index_name, const char *entry, GError **error);

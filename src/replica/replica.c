@@ -32,7 +32,7 @@ struct Replica {
     GPtrArray *followed[SIDES];   /* copies of the Channels that barriers wait for */
     gboolean is_cluster, is_lagging, has_announced_wait;
     Pacer pacer;
-    Resumer *resumer; /* the same for all links of a chain */
+    Resumer *resumer;    /* the same for all links of a chain */
     Row *first_position; /* of the first barrier */
 
     /* The links of a chain. The last link owns the others, and those own their Servers. */

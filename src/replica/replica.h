@@ -18,8 +18,8 @@ enum {
 };
 
 typedef struct {
-    guint wait;    /* --wait, in seconds; 0 for the default */
-    guint max_lag; /* --max-lag, in seconds; 0 for no limit */
+    guint wait;       /* --wait, in seconds; 0 for the default */
+    guint max_lag;    /* --max-lag, in seconds; 0 for no limit */
     gboolean resumes; /* --resume-replication */
 
     /* For a chained replica, the Endpoints of the replicas between the source and the target, from

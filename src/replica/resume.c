@@ -110,7 +110,8 @@ static gboolean fail_to_find(const StopContext *context, const Channel *channel,
     if (error_is(*failure, ERROR_INTERRUPTED))
         return error_move(error, failure);
     if (dialect_get(connection_dialect(context->replica), "resume-applier"))
-        return fail_at_stop(context, channel, stop, (*failure)->message, error_hint(*failure), error);
+        return fail_at_stop(context, channel, stop, (*failure)->message, error_hint(*failure),
+                            error);
     g_message("cannot tell whether a row is in the way of replication: %s%s%s", (*failure)->message,
               error_hint(*failure) ? "; " : "", error_hint(*failure) ? error_hint(*failure) : "");
     return TRUE;
@@ -147,10 +148,11 @@ static gboolean check_conflict(Resumer *resumer, const StopContext *context, con
     const Table *table = conflict->pair->side[TARGET];
     g_autofree char *cause = conflict_describe(conflict);
     if (!is_chosen(resumer, context, table))
-        return fail_at_stop(context, channel, stop, cause,
-                            "this run does not repair that table, so choose it too, with --table or "
-                            "--all-databases",
-                            error);
+        return fail_at_stop(
+            context, channel, stop, cause,
+            "this run does not repair that table, so choose it too, with --table or "
+            "--all-databases",
+            error);
     return conflict->kind != CONFLICT_DUPLICATE || !guards->has_max_deletes ||
            count_up(resumer->deletes, table->label) <=
                amount_of(guards->max_deletes, (guint64)MAX(table->rows_estimate, 0)) ||
@@ -199,8 +201,8 @@ static gboolean handle_once(Resumer *resumer, const StopContext *context, const 
 
 /* An error that comes again was not due to the rows that were found for it. After rows from the
  * log, the error's own message gets a try. */
-static gboolean restart_applier(Resumer *resumer, const StopContext *context, const Channel *channel,
-                                GError **error)
+static gboolean restart_applier(Resumer *resumer, const StopContext *context,
+                                const Channel *channel, GError **error)
 {
     Attempts *attempts = find_attempts(resumer, context->replica, channel);
     const Stop *latest = attempts->latest;
@@ -210,7 +212,8 @@ static gboolean restart_applier(Resumer *resumer, const StopContext *context, co
         return fail_to_find(context, channel, stop, &failure, error);
     gboolean is_repeated = latest && stop_is_same(stop, latest);
     gboolean was_in_vain = is_repeated && latest->is_from_message;
-    if (was_in_vain && latest->search.conflicts->len > 0 && !conflicts_restore(latest, context, error))
+    if (was_in_vain && latest->search.conflicts->len > 0 &&
+        !conflicts_restore(latest, context, error))
         return FALSE;
     if (latest && !stop_has_same_place(stop, latest))
         g_hash_table_remove_all(attempts->errors);
@@ -225,11 +228,13 @@ static gboolean restart_applier(Resumer *resumer, const StopContext *context, co
     resumer->restarts++;
     g_autofree char *sql = channel_expand(channel, connection_dialect(context->replica),
                                           "resume-applier", (ChannelValues){0});
-    Connection starter = {.server = context->replica->server, .writable = TRUE, .manual_throttle = TRUE};
+    Connection starter = {
+        .server = context->replica->server, .writable = TRUE, .manual_throttle = TRUE};
     gboolean has_started =
         connection_open(&starter, error) && connection_query(&starter, sql, NULL, NULL, error);
     connection_close(&starter);
-    return has_started || connection_hint_if_denied(context->replica, "resume-applier-grant", error) ||
+    return has_started ||
+           connection_hint_if_denied(context->replica, "resume-applier-grant", error) ||
            error_prefix(error, "cannot restart the applier");
 }
 

@@ -47,8 +47,9 @@ static char *read_message(Connection *replica, const Channel *channel, const Row
     g_autofree char *sql =
         channel_expand(channel, dialect, "replica-stop-message", (ChannelValues){0});
     g_autoptr(Row) row = NULL;
-    return connection_query_row(replica, sql, &row, error) ? g_strdup(row ? row->cells[0].data : own)
-                                                           : NULL;
+    return connection_query_row(replica, sql, &row, error)
+               ? g_strdup(row ? row->cells[0].data : own)
+               : NULL;
 }
 
 Stop *stop_read(Connection *replica, const Channel *channel, GError **error)
@@ -88,7 +89,8 @@ gboolean stop_has_same_place(const Stop *a, const Stop *b)
 
 gboolean stop_is_same(const Stop *a, const Stop *b)
 {
-    return stop_has_same_place(a, b) && g_str_equal(skip_worker(a->message), skip_worker(b->message));
+    return stop_has_same_place(a, b) &&
+           g_str_equal(skip_worker(a->message), skip_worker(b->message));
 }
 
 /* Tables */
@@ -135,7 +137,8 @@ static gboolean describe_tables(Stop *stop, const StopContext *context, const Ch
         const Table *table = tables->pdata[i];
         g_autofree char *schema = find_logged_schema(channel, table->schema);
         const TablePair *chosen = stop_context_find_pair(context, table);
-        g_ptr_array_add(stop->tables, applied_table_new(table, schema, chosen ? chosen->scope[TARGET] : NULL));
+        g_ptr_array_add(stop->tables,
+                        applied_table_new(table, schema, chosen ? chosen->scope[TARGET] : NULL));
     }
     return TRUE;
 }
@@ -145,10 +148,10 @@ static gboolean describe_tables(Stop *stop, const StopContext *context, const Ch
 typedef struct {
     BacklogVisitor visitor;
     ConflictSearch *search;
-    gsize bytes;             /* of the conflicts so far */
-    GHashTable *unknown;     /* the pairs whose changes so far are not all known */
-    guint rows;              /* since the latest conflict */
-    guint transactions;      /* that have had rows */
+    gsize bytes;            /* of the conflicts so far */
+    GHashTable *unknown;    /* the pairs whose changes so far are not all known */
+    guint rows;             /* since the latest conflict */
+    guint transactions;     /* that have had rows */
     gboolean is_in_counted; /* the present transaction is one of those */
 } Reading;
 
@@ -213,7 +216,8 @@ static gboolean find_by_error(Stop *stop, const StopContext *context, const Chan
     if (!describe_tables(stop, context, channel, names, error))
         return FALSE;
     if (stop->tables->len == 0)
-        return error_set(error, ERROR_DENIED, "the account cannot see the table %s", failure->table);
+        return error_set(error, ERROR_DENIED, "the account cannot see the table %s",
+                         failure->table);
     const TablePair *pair = stop->tables->pdata[0];
     if (failure->file && !skips_log && search_binlog(stop, context, pair, failure, &unread) &&
         stop->search.conflicts->len > 0)

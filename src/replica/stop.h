@@ -17,12 +17,13 @@ typedef struct {
 const TablePair *stop_context_find_pair(const StopContext *context, const Table *table);
 
 typedef struct {
-    Row *place;    /* the channel's row of "replica-stop"; it changes when the applier gets further */
+    Row *place; /* the channel's row of "replica-stop"; it changes when the applier gets further */
     char *message; /* the applier's own error, or empty */
 
     /* These are set by stop_find_conflicts(). */
     ConflictSearch search;
-    gboolean is_from_message; /* the conflict was not seen in the log, and may be in another table */
+    gboolean
+        is_from_message; /* the conflict was not seen in the log, and may be in another table */
     Catalog *catalog;
     GPtrArray *tables; /* AppliedTable */
 } Stop;

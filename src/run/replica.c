@@ -109,7 +109,8 @@ static gboolean follow_tables(Job *job, gboolean is_cluster, GError **error)
         job->session->servers[side].pacer = replica_pacer(replica);
     return (settings->command != COMMAND_APPLY || targets->len == 0 ||
             prepare_to_write(job, targets, error)) &&
-           replica_check_running(replica, error) && await_replica(job, error) && replica_await_source(replica, error);
+           replica_check_running(replica, error) && await_replica(job, error) &&
+           replica_await_source(replica, error);
 }
 
 /* A subscription gets no DDL from the source, and cannot go on while it lacks a table or a column.
@@ -129,11 +130,12 @@ static Resumer *make_resumer(const Job *job)
 {
     const Settings *settings = job->settings;
     const TableChoice *choice = &settings->choice;
-    ResumeOptions options = {
-        .resumes = settings->replica_options.resumes,
-        .has_all_tables = is_empty(choice->tables) && is_empty(choice->includes) && is_empty(choice->excludes),
-        .has_all_databases = settings->has_all_databases,
-        .guards = &settings->guards};
+    ResumeOptions options = {.resumes = settings->replica_options.resumes,
+                             .has_all_tables = is_empty(choice->tables) &&
+                                               is_empty(choice->includes) &&
+                                               is_empty(choice->excludes),
+                             .has_all_databases = settings->has_all_databases,
+                             .guards = &settings->guards};
     return resumer_new(&options, job->tables.results);
 }
 

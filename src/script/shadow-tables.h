@@ -23,8 +23,8 @@ gboolean shadow_tables_drop(const Repair *repair, const GPtrArray *groups, Conne
 /* Whether those StepGroups need any. */
 gboolean shadow_tables_are_needed(const Repair *repair, const GPtrArray *groups);
 
-/* These serve a writer that has no Repair. The first sets `*found` to the Tables that those kinds of
- * step need shadows for, or to NULL if they are not known. The shadows last for the session. */
+/* These serve a writer that has no Repair. The first sets `*found` to the Tables that those kinds
+ * of step need shadows for, or to NULL if they are not known. The shadows last for the session. */
 gboolean shadow_tables_list(Connection *target, const Table *table, Kinds kinds, GPtrArray **found,
                             GError **error);
 gboolean shadow_tables_create_listed(const GPtrArray *tables, Connection *target, GError **error);

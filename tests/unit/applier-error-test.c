@@ -17,10 +17,11 @@ static void test_rows_events(void)
     check("Could not execute Update_rows_v1 event on table s.t; Can't find record in 't', "
           "Error_code: 1032; the event's master log b.000001, end_log_pos 99",
           "s.t b.000001:99 =");
-    check("Worker 2 failed executing transaction 'a:1' at source log b.000002, end_log_pos 7; Could "
-          "not execute Write_rows event on table s.t; Duplicate entry 'it's-1' for key 't.u', "
-          "Error_code: 1062; the event's source log b.000002, end_log_pos 7",
-          "s.t b.000002:7 t.u=it's-1");
+    check(
+        "Worker 2 failed executing transaction 'a:1' at source log b.000002, end_log_pos 7; Could "
+        "not execute Write_rows event on table s.t; Duplicate entry 'it's-1' for key 't.u', "
+        "Error_code: 1062; the event's source log b.000002, end_log_pos 7",
+        "s.t b.000002:7 t.u=it's-1");
     check("Coordinator stopped because there were error(s) in the worker(s).", NULL);
 }
 

@@ -28,14 +28,34 @@ static void test_values(void)
     } cases[] = {
         {{.type = BINLOG_INT24}, "mediumint", "integer", NULL, "fbffff", "-5"},
         {{.type = BINLOG_INT24}, "mediumint unsigned", "integer", NULL, "fbffff", "16777211"},
-        {{.type = BINLOG_LONGLONG}, "bigint", "integer", NULL, "0000000000000080", "-9223372036854775808"},
-        {{BINLOG_DECIMAL, .precision = 14, .scale = 4}, "decimal", "decimal", NULL, "7ef204c72dfb2d", "-1234567890.1234"},
+        {{.type = BINLOG_LONGLONG},
+         "bigint",
+         "integer",
+         NULL,
+         "0000000000000080",
+         "-9223372036854775808"},
+        {{BINLOG_DECIMAL, .precision = 14, .scale = 4},
+         "decimal",
+         "decimal",
+         NULL,
+         "7ef204c72dfb2d",
+         "-1234567890.1234"},
         {{BINLOG_DECIMAL, .precision = 3, .scale = 3}, "decimal", "decimal", NULL, "800c", "0.012"},
         {{BINLOG_DECIMAL, .precision = 2}, "decimal", "decimal", NULL, "ff", NULL},
         {{.type = BINLOG_DOUBLE}, "double", "double", NULL, "000000000000f87f", NULL},
         {{BINLOG_TIME, .scale = 1}, "time", "time", NULL, "7ffffff6", "-00:00:00.1"},
-        {{.type = BINLOG_TIMESTAMP}, "timestamp", "timestamp", NULL, "00000000", "0000-00-00 00:00:00"},
-        {{.type = BINLOG_TIMESTAMP}, "timestamp", "timestamp", NULL, "7fffffff", "2038-01-19 03:14:07"},
+        {{.type = BINLOG_TIMESTAMP},
+         "timestamp",
+         "timestamp",
+         NULL,
+         "00000000",
+         "0000-00-00 00:00:00"},
+        {{.type = BINLOG_TIMESTAMP},
+         "timestamp",
+         "timestamp",
+         NULL,
+         "7fffffff",
+         "2038-01-19 03:14:07"},
         {{BINLOG_BIT, .precision = 9}, "bit", "bits", NULL, "0105", "100000101"},
         {{.type = BINLOG_ENUM}, "enum('a,','it''s\\\\')", "text.enum", "utf8mb4", "02", "it's\\"},
         {{.type = BINLOG_ENUM}, "enum('a')", "text.enum", "utf8mb4", "02", NULL},
@@ -44,7 +64,12 @@ static void test_values(void)
         {{.type = BINLOG_STRING}, "char(2)", "char", "utf16", "00e90020", "é"},
         {{.type = BINLOG_VARCHAR}, "varchar(2)", "text", "gbk", "61", "a"},
         {{.type = BINLOG_VARCHAR}, "varchar(2)", "text", "gbk", "b0a1", NULL},
-        {{.type = BINLOG_STRING}, "uuid", "uuid", NULL, "12", "12000000-0000-0000-0000-000000000000"},
+        {{.type = BINLOG_STRING},
+         "uuid",
+         "uuid",
+         NULL,
+         "12",
+         "12000000-0000-0000-0000-000000000000"},
         {{.type = BINLOG_STRING}, "inet6", "other", NULL, "20010db8", "2001:db8::"},
     };
     g_autoptr(GStringChunk) texts = g_string_chunk_new(64);
@@ -101,9 +126,10 @@ static void stream_open(Stream *stream, G_GNUC_UNUSED gconstpointer data)
     BinlogTable *table = binlog_tables_add(stream->tables, "s", "t");
     BinlogTable *parent = binlog_tables_add(stream->tables, "s", "p");
     for (guint i = 1; i <= 2; i++)
-        g_hash_table_insert(table->positions,
-                            g_strdup(log_sample_add_column(&stream->sample, "int", "integer", "")->name),
-                            GUINT_TO_POINTER(i));
+        g_hash_table_insert(
+            table->positions,
+            g_strdup(log_sample_add_column(&stream->sample, "int", "integer", "")->name),
+            GUINT_TO_POINTER(i));
     g_ptr_array_add(table->pairs, stream->sample.pair);
     g_hash_table_insert(parent->positions, g_strdup("id"), GUINT_TO_POINTER(1));
     g_array_append_vals(parent->cascades, &(BinlogCascade){table, g_strdup("id"), FALSE, TRUE}, 1);
@@ -160,13 +186,16 @@ static void expect_statement(Stream *stream, const char *statement, const char *
 
 static void test_rows(Stream *stream, G_GNUC_UNUSED gconstpointer data)
 {
-    expect_rows(stream, MAP_OF_T, 23, ROWS "02 03 02 01000000 00 02000000 ffffffff", ">(1,NULL) >(2,-1)");
+    expect_rows(stream, MAP_OF_T, 23, ROWS "02 03 02 01000000 00 02000000 ffffffff",
+                ">(1,NULL) >(2,-1)");
     expect_rows(stream, MAP_OF_T, 31, ROWS "0200 02 01 02 00 01000000 00 07000000", "(1,?)>(1,7)");
     expect_rows(stream, MAP_OF_T, 25, ROWS "02 02 00 01000000", "rescan");
     expect_rows(stream, MAP_OF_T, 23, ROWS "02 00", "rescan");
     expect_rows(stream, MAP_OF_T, 23, ROWS "02 03 00 01000000", "redefine");
-    expect_rows(stream, "010000000000 0000 017300 017400 02 030a 00 00", 23, ROWS "02 01 00 01000000", "redefine");
-    expect_rows(stream, "010000000000 0000 017300 017400 02 0363 00 00", 23, ROWS "02 01 00 01000000", "rescan");
+    expect_rows(stream, "010000000000 0000 017300 017400 02 030a 00 00", 23,
+                ROWS "02 01 00 01000000", "redefine");
+    expect_rows(stream, "010000000000 0000 017300 017400 02 0363 00 00", 23,
+                ROWS "02 01 00 01000000", "rescan");
     expect(stream, 23, ROWS "02 01 00 01000000", "redefine-all");
     expect(stream, 99, "", "redefine-all");
     expect(stream, 26, "0100", "redefine-all");
@@ -190,7 +219,8 @@ static void test_xa(Stream *stream, G_GNUC_UNUSED gconstpointer data)
         expect_rows(stream, MAP_OF_T, 23, ROWS "02 01 00 01000000", "");
         expect_statement(stream, "XA END X'61',X'',1", "");
         expect(stream, 38, "00", "");
-        expect_statement(stream, i ? "XA ROLLBACK X'61',X'',1" : "XA COMMIT X'61',X'',1", i ? "" : ">(1,?)");
+        expect_statement(stream, i ? "XA ROLLBACK X'61',X'',1" : "XA COMMIT X'61',X'',1",
+                         i ? "" : ">(1,?)");
     }
     expect_statement(stream, "XA COMMIT X'61',X'',1", "rescan-all");
 }
@@ -216,6 +246,7 @@ int main(int argc, char **argv)
     g_test_add("/binlog/rows", Stream, NULL, stream_open, test_rows, stream_close);
     g_test_add("/binlog/cascades", Stream, NULL, stream_open, test_cascades, stream_close);
     g_test_add("/binlog/xa", Stream, NULL, stream_open, test_xa, stream_close);
-    g_test_add("/binlog/checksums", Stream, NULL, stream_open, test_checksums_and_positions, stream_close);
+    g_test_add("/binlog/checksums", Stream, NULL, stream_open, test_checksums_and_positions,
+               stream_close);
     return g_test_run();
 }

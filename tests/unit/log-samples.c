@@ -5,7 +5,8 @@
 void log_sample_init(LogSample *sample)
 {
     *sample = (LogSample){table_new("s", "t"), g_new0(TablePair, 1), g_string_new(NULL)};
-    *sample->pair = (TablePair){.name = "t", .side = {sample->table, sample->table}, .key_count = 1};
+    *sample->pair =
+        (TablePair){.name = "t", .side = {sample->table, sample->table}, .key_count = 1};
 }
 
 void log_sample_release(LogSample *sample)

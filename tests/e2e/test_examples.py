@@ -296,7 +296,7 @@ def test_check_a_copy_that_a_pipeline_feeds(pair, shell, texts):
 def test_check_merged_shards(pair, request, server_databases, shell, texts):
     check, repair = texts
     east, west, _ = add_shards(pair, request, server_databases).shards
-    rows = [(key, "paid", OLD) for key in range(4)]
+    rows = [(key, "paid", None) for key in range(4)]
     for number, row in enumerate(rows):
         (east, west)[number // 2].create(f"orders_{number}", ORDERS, [row])
     pair.target.create("orders", ORDERS, rows[1:])

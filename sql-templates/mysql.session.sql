@@ -69,3 +69,5 @@ SELECT ${server-identity}, EXISTS (
 -- The watchdog pings an idle writer, so the server can safely end one that goes silent.
 --: write-timeouts
 $[, wait_timeout = ${stall-timeout}, net_write_timeout = ${stall-timeout}$[, ${only-wait-timeout}$]$]
+
+--: load-figure = SHOW GLOBAL STATUS WHERE Variable_name = ${name}

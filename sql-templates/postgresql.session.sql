@@ -146,3 +146,11 @@ ${set} idle_session_timeout = 0;$]
 --: timeout-facts
 CASE WHEN current_setting('idle_session_timeout', true) <> '0' THEN 'has-idle-session-timeout=yes' END,
        CASE WHEN current_setting('transaction_timeout', true) <> '0' THEN 'has-transaction-timeout=yes' END
+
+-- The state of another user's backend may be hidden. It then counts if it is in a transaction,
+-- which its lock on its own id shows to everybody.
+--: load-figure
+SELECT count(*) FROM pg_stat_activity
+WHERE CASE WHEN backend_type IS NOT NULL THEN backend_type = 'client backend' AND state = 'active'
+           ELSE usesysid IS NOT NULL AND pid IN (SELECT pid FROM pg_locks WHERE locktype = 'virtualxid') END
+HAVING lower(${name}) IN ('threads_running', 'active', 'active_backends')

@@ -3,6 +3,7 @@
 #include "apply/attempt.h"
 #include "apply/optimistic-insert.h"
 #include "apply/table-lock.h"
+#include "db/deadline.h"
 #include "model/progress.h"
 #include "preflight/safety-checks.h"
 #include "script/backup.h"
@@ -248,6 +249,8 @@ gboolean apply_chunk_with(const Applier *applier, Plan *plan, const GPtrArray *c
         return FALSE;
     if (live->len == 0)
         return TRUE;
+    if (!deadline_check(error))
+        return FALSE;
 
     /* Only the checked writer can leave out a change that depends on a deferred one. */
     gboolean is_optimistic = writer == WRITER_OPTIMISTIC_INSERT;

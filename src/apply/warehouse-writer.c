@@ -1,6 +1,7 @@
 #include "apply/warehouse-writer.h"
 
 #include "compare/row-check.h"
+#include "db/deadline.h"
 #include "sql/batch.h"
 #include "util/text.h"
 
@@ -207,8 +208,8 @@ static gboolean write_batch(Batch *batch, const GPtrArray *part, GError **error)
 {
     ConnectionPair *connections = batch->applier->connections;
     g_autoptr(RowCheck) row_check = row_check_new(part, FALSE);
-    if (!connection_pair_open(connections, error) || !note_version(batch, error) ||
-        !connection_execute(batch->target, "begin", error) ||
+    if (!deadline_check(error) || !connection_pair_open(connections, error) ||
+        !note_version(batch, error) || !connection_execute(batch->target, "begin", error) ||
         !row_check_read(row_check, connections, error) ||
         !classify_groups(batch, part, row_check, error))
         return FALSE;

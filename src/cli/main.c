@@ -54,6 +54,7 @@ static Status dispatch(int count, char **words, GError **error)
 
     message_configure(arguments.settings.verbosity, arguments.settings.color);
     scratch_start_library();
+    run_start_clock(&arguments.settings);
     dialect_on_fault(exit_for_bad_template);
     gboolean is_watch = arguments.settings.command == COMMAND_WATCH;
     signals_watch(is_watch);

@@ -79,6 +79,14 @@ static gboolean read_names(const Option *option, const char *value, gpointer fie
     return TRUE;
 }
 
+static gboolean read_load_limits(const Option *option, const char *value, gpointer field,
+                                 GError **error)
+{
+    return read_names(option, value, field, error) &&
+           (settings_have_valid_load_limits(*(GPtrArray **)field) ||
+            fail(option, value, "a limit such as Threads_running=25", error));
+}
+
 static gboolean read_number(const Option *option, const char *value, gpointer field, GError **error)
 {
     guint64 number = 0;
@@ -321,6 +329,12 @@ const Option options[] = {
      ALL, INTO(read_number, jobs), .least = 1, .most = 256},
     {"throttle", 0, "PERCENT", "be busy for at most this share of the time",
      ALL, INTO(read_percentage, throttle), .least = 1, .most = 100},
+    {"max-load", 0, "NAME=N", "pause while a server is busier than this",
+     ALL, INTO(read_load_limits, load_limits)},
+    {"run-time", 0, "SECONDS", "start no more work after this time",
+     ONCE, INTO(read_number, run_seconds), .least = 1, .most = G_MAXINT},
+    {"counts-only", 0, NULL, "diff: only count the rows; never says equal",
+     1 << COMMAND_DIFF, INTO(read_flag, counts_only)},
     {"stall-timeout", 0, "SECONDS", "give up on a silent server (default 40)",
      ALL, INTO(read_number, stall_seconds), .least = 2, .most = 86400},
     {"hash", 0, "auto|sha256", "use the fastest hash, or always SHA-256",
@@ -452,7 +466,8 @@ void arguments_release(Arguments *arguments)
 {
     for (guint i = 0; i < option_count; i++) {
         OptionReader read = options[i].read;
-        if (read == read_item || read == read_mapping || read == read_names)
+        if (read == read_item || read == read_mapping || read == read_names ||
+            read == read_load_limits)
             g_clear_pointer(&G_STRUCT_MEMBER(GPtrArray *, arguments, options[i].field),
                             g_ptr_array_unref);
     }

@@ -118,7 +118,7 @@ gboolean compare_table(const TablePair *pair, ConnectionPair *connections, Pool 
     guint64 rows = 0;
     if (pair->column_count == 0)
         return compare_counts(pair, connections, options, spool, counts, error);
-    if (!key_check_unique(connections, pair, error) ||
+    if ((!options->is_checked_already && !key_check_unique(connections, pair, error)) ||
         (options->limit.is_percentage && !pass_count_rows(pair, connections, &rows, error)))
         return FALSE;
 

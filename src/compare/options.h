@@ -18,6 +18,7 @@ typedef struct {
     gboolean deletes_both_ways;    /* a row that either side lacks may be deleted from the other */
     gboolean trusts_indexes;       /* check the indexes only if answers contradict each other */
     gboolean checks_indexes_fully; /* check the indexes in full, even without a sign of damage */
+    gboolean is_checked_already;   /* the checkpoint holds a finished and checked comparison */
     gboolean is_preliminary;       /* lookups will later confirm the changes, as on a replica */
     gint64 recheck_delay;          /* --recheck, in microseconds; 0 for none */
     Checkpoint *checkpoint;        /* to resume from and to save in; may be NULL */

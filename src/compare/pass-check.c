@@ -111,6 +111,11 @@ static gboolean check_result(TableComparison *comparison, ConnectionPair *connec
 {
     DiffCounts *counts = &comparison->sink.counts;
     ScanKind scan = comparison->whole_scan;
+    if (comparison->options->is_checked_already &&
+        (diff_counts_total(counts) == 0 || !comparison->options->for_repair)) {
+        counts->has_inexact_counts = TRUE; /* rows may have been repaired since they were counted */
+        return TRUE;
+    }
     IndexAudit audit = {.pair = comparison->pair,
                         .found = counts,
                         .answers = scan_member_answers(comparison->options->shared),

@@ -8,6 +8,7 @@
 #include "compare/shared-scan.h"
 #include "compare/storage-scan.h"
 #include "compare/warehouse-scan.h"
+#include "db/deadline.h"
 #include "db/reconnect.h"
 #include "db/shards.h"
 #include "db/workers.h"
@@ -126,7 +127,7 @@ static Needs find_needs(const TableComparison *comparison)
      * table grows. */
     if (comparison->sink.limit)
         needs |= NEED_KEY_ORDER;
-    if (options->checkpoint)
+    if (options->checkpoint || deadline_is_set())
         needs |= NEED_CHECKPOINT | NEED_KEY_ORDER;
     if (options->bisection.factor)
         needs |= NEED_BISECTION_FACTOR;
@@ -370,7 +371,8 @@ static void compare_chunks(TableComparison *comparison, ConnectionPair *connecti
         guint64 most_rows = scans_most_chunk_rows(&comparison->scans, &stats);
         guint64 range_rows = scans_sampled_range_rows(&comparison->scans, &stats);
         ScanMember *shared = comparison->options->shared;
-        if (!(shared ? scan_member_next_chunk(shared, connections, &comparison->scans, &stats,
+        if (!deadline_check_scan(&error) ||
+            !(shared ? scan_member_next_chunk(shared, connections, &comparison->scans, &stats,
                                               &chunk, &error)
                      : chunker_next_sampled(comparison->chunker, connections, most_rows, range_rows,
                                             &chunk, &error)) ||

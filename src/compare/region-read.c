@@ -4,6 +4,7 @@
 #include "compare/sampled-ranges.h"
 #include "compare/segment-filter.h"
 #include "compare/shard-reads.h"
+#include "db/deadline.h"
 #include "model/progress.h"
 #include "sql/clause.h"
 #include "util/text.h"
@@ -112,6 +113,8 @@ static gboolean read_own_chunks(const Reader *reader, ConnectionPair *connection
         if (!chunk)
             return TRUE;
         g_ptr_array_add(chunks, chunk);
+        if (!deadline_check_scan(error))
+            return FALSE;
         reader->region->microseconds[reader->side] = 0;
         guint64 earlier_rows = request->rows ? *request->rows : 0;
         if (!read_own_chunk(reader, chunk, error) ||

@@ -438,7 +438,7 @@ static const char *explain_needs(Needs unmet)
         {NEED_SUBQUERY, "the table is read through a subquery"},
         {NEED_DERIVATION, "options convert, mask or omit columns"},
         {NEED_SHA256, "--hash asks for SHA-256"},
-        {NEED_CHECKPOINT, "--checkpoint cannot resume it"},
+        {NEED_CHECKPOINT, "--checkpoint cannot resume it, nor --run-time stop it"},
         {NEED_KEY_ORDER, "--limit and --checkpoint read in key order"},
         {NEED_BISECTION_FACTOR, "--bisection-factor is set"},
         {NEED_BISECTION_THRESHOLD, "--bisection-threshold is set"},

@@ -28,6 +28,9 @@ char *connection_locate(const Connection *connection)
 
 void connection_throttle(const Connection *connection)
 {
+    LoadGate *gate = connection->server->load_gate;
+    if (gate && (!connection->manual_throttle || connection->writable))
+        gate->wait(gate, connection->server);
     for (gint64 left = 0; (left = connection->next_request_at - g_get_monotonic_time()) > 0 &&
                           interrupt_check_for(connection->server, NULL);)
         g_usleep((gulong)MIN(left, POLL_MICROSECONDS));

@@ -27,7 +27,7 @@ gboolean connection_import_snapshot(Connection *connection, const char *name, GE
 /* Returns a name for the database of an open connection that stays the same from run to run. */
 char *connection_locate(const Connection *connection);
 
-/* Sleeps until --throttle allows the next request, or until an interrupt. */
+/* Sleeps until --throttle and --max-load allow the next request, or until an interrupt. */
 void connection_throttle(const Connection *connection);
 
 gboolean connection_run(Connection *connection, const Request *request, GError **error);

@@ -21,15 +21,22 @@ typedef struct {
     gpointer data;
 } Pacer;
 
+/* Holds work back while a server is overloaded; db/load-limit.c provides it. */
+struct Server;
+typedef struct LoadGate {
+    void (*wait)(struct LoadGate *gate, const struct Server *server);
+} LoadGate;
+
 /* The first connection to a server loads its dialect, so no other may be opened at that time. */
 typedef struct Server {
     Side side;
     gboolean is_swapped; /* source and target are swapped, for one pass of a two-way run */
     const Endpoint *endpoint;
     Dialect *dialect;
-    guint throttle;     /* the percentage of the time that a connection may keep the server busy */
-    Snapshot *snapshot; /* what read-only connections see, or NULL for live data */
-    const Pacer *pacer; /* may be NULL */
+    guint throttle;      /* the percentage of the time that a connection may keep the server busy */
+    Snapshot *snapshot;  /* what read-only connections see, or NULL for live data */
+    const Pacer *pacer;  /* may be NULL */
+    LoadGate *load_gate; /* may be NULL */
 
     guint stall_seconds;    /* --stall-timeout */
     gint is_cancelled;      /* atomic; see interrupt_raise_for() */

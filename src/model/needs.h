@@ -6,12 +6,12 @@
 
 typedef enum {
     /* Needs of the comparison: see compare/scan.c. */
-    NEED_FILTER = 1 << 0,              /* only the rows that pass a condition are compared */
-    NEED_SUBQUERY = 1 << 1,            /* a subquery is read in place of the table */
-    NEED_SHA256 = 1 << 2,              /* no weaker hash may be used */
-    NEED_CHECKPOINT = 1 << 3,          /* progress is saved, so that a later run can resume */
-    NEED_KEY_ORDER = 1 << 4,           /* the table is read from its lowest key to its highest */
-    NEED_BISECTION_FACTOR = 1 << 5,    /* the user has set how many segments a level has */
+    NEED_FILTER = 1 << 0,           /* only the rows that pass a condition are compared */
+    NEED_SUBQUERY = 1 << 1,         /* a subquery is read in place of the table */
+    NEED_SHA256 = 1 << 2,           /* no weaker hash may be used */
+    NEED_CHECKPOINT = 1 << 3,       /* the run may stop after any chunk, and a later one resume */
+    NEED_KEY_ORDER = 1 << 4,        /* the table is read from its lowest key to its highest */
+    NEED_BISECTION_FACTOR = 1 << 5, /* the user has set how many segments a level has */
     NEED_BISECTION_THRESHOLD = 1 << 6, /* the user has set the size at which rows are fetched */
     NEED_DERIVATION = 1 << 14,         /* options change some columns of a stored table */
     NEED_SHARDS = 1 << 15,             /* the source's rows are spread over several tables */

@@ -1,5 +1,6 @@
 #include "model/table-result.h"
 
+#include "util/error.h"
 #include "util/secret.h"
 
 TableResult *table_result_new(const char *name)
@@ -31,6 +32,14 @@ void table_result_fail(TableResult *result, GError *error)
     g_autofree char *message = error->message;
     error->message = secret_conceal(message); /* reports print this text too */
     g_ptr_array_add(result->errors, error);
+}
+
+gboolean table_result_is_out_of_time(const TableResult *result)
+{
+    for (guint i = 0; i < result->errors->len; i++)
+        if (!error_is(result->errors->pdata[i], ERROR_OUT_OF_TIME))
+            return FALSE;
+    return table_result_has_failed(result);
 }
 
 guint64 table_result_copied(const TableResult *result)
@@ -86,13 +95,15 @@ static Verdict verdict_of_rows(const TableResult *result)
         return VERDICT_MISSING;
     if (result->schema.is_schema_only && !table_result_has_failed(result))
         return VERDICT_READY;
+    if (table_result_is_out_of_time(result))
+        return VERDICT_PARTIAL;
     guint64 committed = table_result_committed(result);
     if (!table_result_is_usable(result) || (committed > 0 && !result->apply.is_finished))
         return VERDICT_FAILED;
     if (result->apply.unsettled > 0 || result->compare.counts.still_changing > 0)
         return VERDICT_UNSETTLED;
     if (result->compare.counts.partial)
-        return VERDICT_PARTIAL;
+        return result->compare.has_unequal_counts ? VERDICT_DIFFERENT : VERDICT_PARTIAL;
     if (result->compare.counts.conflicts > 0)
         return VERDICT_CONFLICT;
     if (diff_counts_total(&result->compare.counts) == 0 && committed == 0)

@@ -12,7 +12,7 @@ typedef enum {
     VERDICT_REPAIRED,
     VERDICT_DIFFERENT,
     VERDICT_MISSING,   /* the target lacks the table */
-    VERDICT_PARTIAL,   /* --limit ended the comparison */
+    VERDICT_PARTIAL,   /* --limit, --run-time or --counts-only left rows unread */
     VERDICT_UNSETTLED, /* some rows kept changing while they were compared or repaired */
     VERDICT_CONFLICT,  /* a two-way run left conflicting rows unchanged */
     VERDICT_FAILED,
@@ -28,6 +28,7 @@ typedef enum {
 typedef struct {
     gint64 began; /* when the first of those runs began, in seconds since 1970; 0 if none did */
     gboolean is_finished;
+    gboolean is_checked; /* they have also made the checks that follow the scan */
 } Resumption;
 
 /* Filled in when the tables are chosen and their definitions are compared. */
@@ -43,6 +44,8 @@ typedef struct {
     DiffCounts counts;    /* the differences in the spool, and those that are left out */
     DiffCounts last_scan; /* what the latest scan of the whole table counted */
     Resumption resumption;
+    gboolean is_only_counted;    /* --counts-only; `counts` is then partial */
+    gboolean has_unequal_counts; /* ... and lag does not explain that they differ */
     gboolean has_estimated_rows; /* a watch has derived `counts.rows` from a scan and a log */
     Row *key_range[2];      /* the source's first and last key, if the report needs them; or NULL */
     gint64 microseconds;    /* how long the scans of the table took */
@@ -87,6 +90,10 @@ static inline gboolean table_result_has_failed(const TableResult *result)
 {
     return result->errors->len > 0;
 }
+
+/* Returns whether only --run-time has stopped the table. Later stages skip it as if it had failed,
+ * but it is reported as partial. */
+gboolean table_result_is_out_of_time(const TableResult *result);
 
 /* Returns whether the table has been compared and has not failed. */
 static inline gboolean table_result_is_usable(const TableResult *result)

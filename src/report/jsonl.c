@@ -243,7 +243,7 @@ static void jsonl_table(const TableResult *result, Report *report)
     if (table_result_verdict(result) == VERDICT_UNSETTLED)
         set_count(line, "unsettled", result->apply.unsettled + counts->still_changing);
     set_suggestions(line, result->compare.suggestions);
-    if (table_result_has_failed(result))
+    if (table_result_has_failed(result) && !table_result_is_out_of_time(result))
         set_error(line, result->errors->pdata[0]);
     g_autofree char *reason = summary_explain(result);
     set_message(line, "reason", reason);

@@ -178,6 +178,21 @@ static gpointer copy_text(gconstpointer text, G_GNUC_UNUSED gpointer data)
     return g_strdup(text);
 }
 
+/* Returns why not all of the table's rows were dealt with, or NULL. */
+static const char *explain_stop(const TableResult *result)
+{
+    const CompareResult *compare = &result->compare;
+    if (table_result_is_out_of_time(result))
+        return compare->is_done ? "--run-time ended before the repair did"
+                                : "--run-time ended before the comparison did";
+    if (compare->is_only_counted)
+        return compare->has_unequal_counts ? "the numbers of rows differ"
+                                           : "the rows were only counted";
+    return compare->is_done && compare->counts.partial
+               ? "stopped by --limit, so more rows may differ"
+               : NULL;
+}
+
 GPtrArray *summary_list_notes(const TableResult *result)
 {
     const DiffCounts totals = table_result_counts(result), *counts = &totals;
@@ -194,8 +209,8 @@ GPtrArray *summary_list_notes(const TableResult *result)
     if (result->compare.is_done && result->compare.has_estimated_rows)
         g_ptr_array_add(notes, g_strdup("the numbers of rows are estimated from the last scan and "
                                         "the change log"));
-    if (result->compare.is_done && counts->partial)
-        g_ptr_array_add(notes, g_strdup("stopped by --limit, so more rows may differ"));
+    if (explain_stop(result))
+        g_ptr_array_add(notes, g_strdup(explain_stop(result)));
     FOR_EACH_CHANGE_KIND (kind)
         if (result->compare.is_done && counts->is_left_out[kind])
             note_count(notes, counts->changes[kind], change_kind_name(kind), " left out");
@@ -237,7 +252,7 @@ char *summary_explain(const TableResult *result)
     const DiffCounts counts = table_result_counts(result);
     if (verdict_status(verdict) == STATUS_EQUAL)
         return NULL;
-    if (table_result_has_failed(result))
+    if (table_result_has_failed(result) && !table_result_is_out_of_time(result))
         return g_strdup(((const GError *)result->errors->pdata[0])->message);
     if (verdict == VERDICT_FAILED)
         return g_strdup(result->compare.is_done ? "the run ended before the repair was verified"
@@ -249,8 +264,8 @@ char *summary_explain(const TableResult *result)
         g_autofree char *changes = diff_counts_describe(&counts);
         g_string_append(text, changes);
     }
-    if (counts.partial)
-        text_join(text, "; ", "stopped by --limit, so more rows may differ");
+    if (explain_stop(result))
+        text_join(text, "; ", explain_stop(result));
     if (verdict == VERDICT_UNSETTLED)
         g_string_append(summary_append_count(text_separate(text, "; "),
                                              result->apply.unsettled + counts.still_changing,

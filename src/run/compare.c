@@ -3,6 +3,7 @@
 
 #include "compare/recheck.h"
 #include "compare/shared-scan.h"
+#include "db/deadline.h"
 #include "db/interrupt.h"
 #include "db/workers.h"
 #include "model/invariants.h"
@@ -20,16 +21,20 @@ typedef struct {
     Spool *spool;
     ConnectionPair **reserved;    /* one for each worker */
     gint next_worker, next_table; /* atomic */
+    gboolean is_for_apply;
+    gint has_reserved_time; /* atomic */
 } TableQueue;
 
-static void compare_and_record(const TableQueue *queue, ConnectionPair *connections,
-                               TableResult *result, ScanMember *shared)
+static void compare_and_record(TableQueue *queue, ConnectionPair *connections, TableResult *result,
+                               ScanMember *shared)
 {
     GError *error = NULL;
     CompareOptions options = queue->options;
     options.shared = shared;
+    options.is_checked_already = options.checkpoint && result->compare.resumption.is_checked;
     gint64 start = g_get_monotonic_time();
-    result->compare.is_done = connection_pair_open(connections, &error) &&
+    result->compare.is_done = (options.is_checked_already || deadline_check_scan(&error)) &&
+                              connection_pair_open(connections, &error) &&
                               compare_table(result->pair, connections, queue->pool, &options,
                                             queue->spool, &result->compare.counts, &error);
     result->compare.microseconds += g_get_monotonic_time() - start;
@@ -44,6 +49,12 @@ static void compare_and_record(const TableQueue *queue, ConnectionPair *connecti
     }
     result->compare.last_scan = result->compare.counts;
     invariants_enforce(result);
+    if (options.checkpoint && !table_result_has_failed(result) && !result->compare.counts.partial &&
+        !checkpoint_mark_checked(options.checkpoint, result->pair, &error))
+        table_result_fail(result, error);
+    if (queue->is_for_apply && diff_counts_total(&result->compare.counts) > 0 &&
+        g_atomic_int_compare_and_exchange(&queue->has_reserved_time, FALSE, TRUE))
+        deadline_reserve();
     g_info("compared \"%s\" in %.2f s", result->name,
            (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC);
 }
@@ -85,6 +96,7 @@ gboolean job_compare_tables(const Job *job, Spool *spool, Checkpoint *checkpoint
         .options = job_rechecks(job) ? recheck_compare_options(&job->compare) : job->compare,
         .spool = spool,
         .reserved = reserved,
+        .is_for_apply = job->settings->command == COMMAND_APPLY,
     };
     queue.options.checkpoint = checkpoint;
     queue.options.is_preliminary = job_rechecks(job);
@@ -94,5 +106,7 @@ gboolean job_compare_tables(const Job *job, Spool *spool, Checkpoint *checkpoint
     for (guint i = 0; i < workers; i++)
         reserved[i] = pool_take(queue.pool);
     workers_run(workers, compare_queued_tables, &queue);
+    if (queue.has_reserved_time)
+        deadline_release();
     return (!checkpoint || checkpoint_save(checkpoint, error)) && interrupt_check(error);
 }

@@ -71,6 +71,9 @@ gboolean job_open_checkpoint(Job *job, GError **error);
 
 /* Comparing */
 
+/* With --counts-only, this is the only stage before the report. */
+gboolean job_count_rows(const Job *job, GError **error);
+
 /* Fills large, empty target tables. Whatever it fails to copy is found by the comparison. */
 void job_bulk_copy(const Job *job);
 

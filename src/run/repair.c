@@ -26,7 +26,7 @@ static Needs list_write_needs(const Job *job)
            need_if(settings->compare.sha256_only, NEED_SHA256) |
            need_if(settings->compare.limit.number > 0, NEED_LIMIT) |
            need_if(settings->compare.leave_out[CHANGE_INSERT], NEED_NO_INSERT) |
-           need_if(settings->checkpoint_path != NULL, NEED_CHECKPOINT) |
+           need_if(settings->checkpoint_path || settings->run_seconds, NEED_CHECKPOINT) |
            need_if(settings->backup_name != NULL, NEED_BACKUP) |
            need_if(settings->undo_directory != NULL, NEED_UNDO) |
            need_if(settings->is_two_way, NEED_TWO_WAY) |

@@ -50,7 +50,7 @@ static gboolean write_report(const Settings *settings, RunSummary *summary, Repo
 
 static void show_errors(const TableResult *result)
 {
-    for (guint i = 0; i < result->errors->len; i++)
+    for (guint i = 0; i < result->errors->len && !table_result_is_out_of_time(result); i++)
         if (!error_is(result->errors->pdata[i],
                       ERROR_INTERRUPTED)) /* printed once, by the caller */
             message_show_error(result->errors->pdata[i]);

@@ -30,6 +30,13 @@ static void describe_table(const Table *table, GString *out)
     }
 }
 
+static void describe_lists(const GPtrArray *const *lists, guint count, GString *out)
+{
+    for (guint i = 0; i < count; i++)
+        for (guint item = 0; lists[i] && item < lists[i]->len; item++)
+            g_string_append_printf(out, "list %u %s\n", i, (const char *)lists[i]->pdata[item]);
+}
+
 static GString *describe_endpoints(const Job *job)
 {
     GString *out = g_string_new(NULL);
@@ -56,12 +63,29 @@ static void describe_pair(const char *name, const TablePair *pair, GString *out)
     g_string_append_printf(out, "key %u %d\n", pair->key_count, pair->key_holds_nulls);
 }
 
-static char *describe_tables(const Job *job)
+/* Tables may come and go in the databases, but not through other options. */
+static GString *describe_choice(const Job *job)
 {
+    const TableChoice *choice = &job->settings->choice;
+    const GPtrArray *const lists[] = {choice->tables, choice->includes, choice->excludes,
+                                      choice->renames};
     GString *out = describe_endpoints(job);
+    describe_lists(lists, G_N_ELEMENTS(lists), out);
+    return out;
+}
+
+/* Also adds each table's name to `names`, and its own description to `pairs`. */
+static char *describe_tables(const Job *job, GPtrArray *names, GPtrArray *pairs)
+{
+    g_autoptr(GString) endpoints = describe_endpoints(job);
+    g_autoptr(GString) choice = describe_choice(job);
+    GString *out = g_string_new(endpoints->str);
     for (guint i = 0; i < job->tables.results->len; i++) {
         const TableResult *result = job->tables.results->pdata[i];
+        gsize start = out->len;
         describe_pair(result->name, result->pair, out);
+        g_ptr_array_add(names, g_strconcat(choice->str, result->name, NULL));
+        g_ptr_array_add(pairs, g_strconcat(endpoints->str, out->str + start, NULL));
     }
     return g_string_free(out, FALSE);
 }
@@ -94,9 +118,7 @@ static void describe_pairing(const PairingOptions *pairing, GString *out)
                                       pairing->mappings, pairing->checked};
     const char *const texts[] = {pairing->where, pairing->scope[SOURCE], pairing->scope[TARGET],
                                  pairing->looseness.tolerance};
-    for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
-        for (guint item = 0; lists[i] && item < lists[i]->len; item++)
-            g_string_append_printf(out, "list %u %s\n", i, (const char *)lists[i]->pdata[item]);
+    describe_lists(lists, G_N_ELEMENTS(lists), out);
     for (guint i = 0; i < G_N_ELEMENTS(texts); i++)
         g_string_append_printf(out, "text %u %s\n", i, texts[i] ? texts[i] : "");
     if (pairing->soft_delete)
@@ -134,13 +156,15 @@ static char *describe_options(const Job *job)
 
 static gboolean open_file(Job *job, ConnectionPair *connections, GError **error)
 {
-    g_autofree char *tables = describe_tables(job);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) pairs = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *tables = describe_tables(job, names, pairs);
     g_autofree char *options = describe_options(job);
     g_autofree char *source = connection_locate(&connections->side[SOURCE]);
     g_autofree char *target = connection_locate(&connections->side[TARGET]);
     UpgradeContext context = {job, connections};
     CheckpointPurpose purpose = {
-        tables, options, {source, target}, describe_tables_as_before, &context};
+        tables, options, {source, target}, names, pairs, describe_tables_as_before, &context};
     job->checkpoint =
         checkpoint_open(job->settings->checkpoint_path, purpose, &job->compare.salt, error);
     return job->checkpoint != NULL;
@@ -191,6 +215,14 @@ static gboolean forget_compared_tables(const Job *job, Checkpoint *checkpoint, G
     return checkpoint_save(checkpoint, error);
 }
 
+static gboolean has_run_out_of_time(const Job *job)
+{
+    for (guint i = 0; i < job->tables.results->len; i++)
+        if (table_result_is_out_of_time(job->tables.results->pdata[i]))
+            return TRUE;
+    return FALSE;
+}
+
 /* Returns whether this run has only reused finished comparisons, while a table has failed with an
  * error that is likely to recur. */
 static gboolean is_stuck(const Job *job)
@@ -206,7 +238,7 @@ static gboolean is_stuck(const Job *job)
         has_lasting_error |=
             table_result_has_failed(result) && recurrence_of(result) != RECURS_BY_CHANCE;
     }
-    return has_lasting_error && has_old_verdict;
+    return has_lasting_error && has_old_verdict && !has_run_out_of_time(job);
 }
 
 gboolean job_restart_if_stuck(Job *job, GError **error)
@@ -232,7 +264,7 @@ gboolean job_close_checkpoint(Job *job, gboolean is_complete, GError **error)
     g_autoptr(Checkpoint) checkpoint = g_steal_pointer(&job->checkpoint);
     if (!checkpoint)
         return TRUE;
-    gboolean must_restart = !checkpoint_has_advanced(checkpoint);
+    gboolean must_restart = !checkpoint_has_advanced(checkpoint) && !has_run_out_of_time(job);
     for (guint i = 0; i < job->tables.results->len; i++) {
         const TableResult *result = job->tables.results->pdata[i];
         if (!table_result_has_failed(result))

@@ -2,6 +2,7 @@
  * the changes can be ordered across tables. */
 #include "run/run.h"
 
+#include "db/deadline.h"
 #include "db/interrupt.h"
 #include "report/metrics.h"
 #include "run/files.h"
@@ -68,8 +69,9 @@ static Status run_job(Session *session, Output *script, Metrics *metrics, GError
         return finish(&job, TRUE, error);
     if (!alter_schema(&job, error) || !job_open_checkpoint(&job, error))
         return STATUS_TROUBLE;
-    gboolean is_compared = compare(&job, error);
-    gboolean is_complete = repair(&job, is_compared, script, error);
+    gboolean is_complete = job.settings->counts_only
+                               ? job_count_rows(&job, error)
+                               : repair(&job, compare(&job, error), script, error);
     Status status = finish(&job, is_complete, error);
     if (metrics)
         metrics_add_results(metrics, job.tables.results, NULL, NULL);
@@ -108,6 +110,11 @@ Status run_command(const Settings *settings, RunSummary *summary, GError **error
     if (metrics && !metrics_write(metrics, status, *error ? NULL : error))
         return STATUS_TROUBLE;
     return status;
+}
+
+void run_start_clock(const Settings *settings)
+{
+    deadline_start(settings->run_seconds);
 }
 
 void run_interrupt(void)

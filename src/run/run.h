@@ -18,6 +18,9 @@ gboolean run_report(const Settings *settings, RunSummary *summary, Report *repor
 Status run_report_end(const Settings *settings, RunSummary *summary, Status status,
                       const GError *error);
 
+/* Starts the time of --run-time. */
+void run_start_clock(const Settings *settings);
+
 /* Makes the run end soon, and roll back any open transaction. Any thread may call this. */
 void run_interrupt(void);
 

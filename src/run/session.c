@@ -1,6 +1,7 @@
 #include "run/session.h"
 
 #include "db/endpoint-parse.h"
+#include "db/load-limit.h"
 #include "db/pooler-capacity.h"
 #include "db/shards.h"
 #include "model/progress.h"
@@ -126,6 +127,9 @@ void session_init_copy(Session *session, const Session *original, const Settings
 
 void session_release(Session *session)
 {
+    FOR_EACH_SIDE (side)
+        for (Server *server = &session->servers[side]; server; server = server->next_source)
+            load_limit_detach(server);
     g_clear_pointer(&session->pool, pool_free);
     g_clear_pointer(&session->script_dialect, dialect_free);
     for (Server *other = NULL; (other = session->servers[SOURCE].next_source);) {
@@ -199,6 +203,22 @@ static gboolean check_script_dialect(Session *session, GError **error)
                      "%s cannot be used with a --dialect that is not the target's", option);
 }
 
+static gboolean limit_load(Session *session, GError **error)
+{
+    const GPtrArray *limits = session->settings->load_limits;
+    gboolean is_limited = FALSE;
+    FOR_EACH_SIDE (side) {
+        for (Server *server = &session->servers[side]; limits && server;
+             server = server->next_source) {
+            if (!server->load_gate && !load_limit_attach(server, limits, error))
+                return FALSE;
+            is_limited |= server->load_gate != NULL;
+        }
+    }
+    return !limits || is_limited ||
+           error_set(error, ERROR_USAGE, "--max-load needs a PostgreSQL, MySQL or MariaDB server");
+}
+
 gboolean session_connect(Session *session, GError **error)
 {
     progress_begin("reading the catalogs");
@@ -207,5 +227,5 @@ gboolean session_connect(Session *session, GError **error)
         connection_pair_open(connections, error) && limit_writers(session, connections, error);
     pool_give_back(session->pool, connections);
     return connected && shards_check_alike(&session->servers[SOURCE], error) &&
-           check_script_dialect(session, error);
+           limit_load(session, error) && check_script_dialect(session, error);
 }

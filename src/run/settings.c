@@ -1,6 +1,7 @@
 /* Checks the options that require or exclude one another. */
 #include "run/settings.h"
 
+#include "db/load-limit.h"
 #include "db/snapshot.h"
 #include "transform/options.h"
 #include "util/error.h"
@@ -287,12 +288,30 @@ gboolean settings_hide_values(const Settings *settings)
     return transform_options_hide_values(&settings->pairing.transform);
 }
 
+gboolean settings_have_valid_load_limits(const GPtrArray *limits)
+{
+    for (guint i = 0; i < limits->len; i++)
+        if (!load_limit_is_valid(limits->pdata[i]))
+            return FALSE;
+    return TRUE;
+}
+
+static gboolean check_schedule(const Settings *settings, GError **error)
+{
+    if (settings->run_seconds && settings->is_two_way)
+        return refuse("--run-time", "--two-way", "a sync must see all of both sides", error);
+    if (settings->counts_only && (settings->is_two_way || settings->checkpoint_path))
+        return refuse("--counts-only", settings->is_two_way ? "--two-way" : "--checkpoint",
+                      "it compares no rows", error);
+    return TRUE;
+}
+
 gboolean settings_check(const Settings *settings, GError **error)
 {
-    return check_sources(settings, error) && check_schema(settings, error) &&
-           check_baseline(settings, error) && check_two_way(settings, error) &&
-           check_replica(settings, error) && check_recheck(settings, error) &&
-           check_snapshots(settings, error) && check_safeguards(settings, error) &&
-           check_transforms(settings, error) && check_hashed_columns(settings, error) &&
-           check_soft_delete(settings, error);
+    return check_schedule(settings, error) && check_sources(settings, error) &&
+           check_schema(settings, error) && check_baseline(settings, error) &&
+           check_two_way(settings, error) && check_replica(settings, error) &&
+           check_recheck(settings, error) && check_snapshots(settings, error) &&
+           check_safeguards(settings, error) && check_transforms(settings, error) &&
+           check_hashed_columns(settings, error) && check_soft_delete(settings, error);
 }

@@ -61,6 +61,9 @@ typedef struct {
     CompareOptions compare;
     guint jobs;
     guint throttle;
+    GPtrArray *load_limits; /* --max-load; may be NULL */
+    guint run_seconds;      /* --run-time; 0 for no limit */
+    gboolean counts_only;
     guint stall_seconds;
     const char *checkpoint_path;
 
@@ -109,6 +112,8 @@ static inline gboolean settings_pin_target(const Settings *settings)
 
 /* Returns whether some table has masked or omitted columns, whose values no code may fetch. */
 gboolean settings_hide_values(const Settings *settings);
+
+gboolean settings_have_valid_load_limits(const GPtrArray *limits);
 
 /* Fails if the options contradict each other. These checks need no server. */
 gboolean settings_check(const Settings *settings, GError **error);

@@ -22,6 +22,8 @@ static const StateFormat FORMAT = {"checkpoint", SCHEMA, 0x746d6370 /* "tmcp" */
 static const char LATER_SCHEMA[] =
     "CREATE TABLE IF NOT EXISTS locations (source, target);"
     "CREATE TABLE IF NOT EXISTS searches (pair PRIMARY KEY, began);"
+    "CREATE TABLE IF NOT EXISTS pairs (pair PRIMARY KEY, name, description);"
+    "CREATE TABLE IF NOT EXISTS checked (pair PRIMARY KEY);"
     "INSERT OR IGNORE INTO searches SELECT pair, strftime('%s', started) FROM bookmarks, run";
 
 struct Checkpoint {
@@ -56,20 +58,87 @@ static sqlite3_stmt *prepare(Checkpoint *checkpoint, const char *sql, const Tabl
 
 /* Opening */
 
+static void bind_digest(sqlite3_stmt *statement, int parameter, const char *text)
+{
+    if (statement)
+        sqlite3_bind_text(statement, parameter,
+                          g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1), -1, g_free);
+}
+
 static void bind_purpose(sqlite3_stmt *statement, CheckpointPurpose purpose)
 {
-    const char *const texts[] = {purpose.tables, purpose.options};
-    for (int i = 0; statement && i < (int)G_N_ELEMENTS(texts); i++)
-        sqlite3_bind_text(statement, i + 1,
-                          g_compute_checksum_for_string(G_CHECKSUM_SHA256, texts[i], -1), -1,
-                          g_free);
+    bind_digest(statement, 1, purpose.tables);
+    bind_digest(statement, 2, purpose.options);
+}
+
+/* Moves each table's progress to the id that the table has now, which `current_pairs` lists. Ids
+ * are negated on the way, as a new one may still be another table's old one. */
+static gboolean renumber(Checkpoint *checkpoint, const char *table, GError **error)
+{
+    g_autofree char *sql =
+        g_strdup_printf("DELETE FROM %1$s WHERE pair NOT IN (SELECT old FROM moves);"
+                        "UPDATE %1$s SET pair = -1 - (SELECT new FROM moves WHERE old = pair);"
+                        "UPDATE %1$s SET pair = -1 - pair",
+                        table);
+    return statefile_run(checkpoint->file, sql, error);
+}
+
+static gboolean list_current_pairs(Checkpoint *checkpoint, CheckpointPurpose purpose,
+                                   GError **error)
+{
+    if (!statefile_run(checkpoint->file, LATER_SCHEMA, error) ||
+        !statefile_run(checkpoint->file,
+                       "CREATE TEMP TABLE current_pairs (pair PRIMARY KEY, name, description)",
+                       error))
+        return FALSE;
+    g_autoptr(sqlite3_stmt) insert =
+        prepare(checkpoint, "INSERT INTO current_pairs VALUES (?, ?, ?)", NULL);
+    for (guint id = 0; purpose.pairs && id < purpose.pairs->len; id++) {
+        sqlite3_bind_int64(insert, 1, id);
+        bind_digest(insert, 2, purpose.names->pdata[id]);
+        bind_digest(insert, 3, purpose.pairs->pdata[id]);
+        if (!statefile_step(checkpoint->file, insert, NULL, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* A file that has none of the tables is for another run. One from the first release does not say
+ * which tables it has. */
+static gboolean follow_changed_tables(Checkpoint *checkpoint, GError **error)
+{
+    static const char *const tables[] = {"bookmarks", "suspects", "searches", "checked"};
+    gboolean has_any = FALSE;
+    g_autoptr(sqlite3_stmt) select = prepare(
+        checkpoint, "SELECT 1 FROM pairs WHERE name IN (SELECT name FROM current_pairs)", NULL);
+    if (!statefile_step(checkpoint->file, select, &has_any, error))
+        return FALSE;
+    if (!has_any)
+        return refuse(checkpoint, "it is for other tables, or they have been altered", error);
+    sqlite3_reset(select);
+    gboolean is_moved =
+        statefile_run(checkpoint->file,
+                      "CREATE TEMP TABLE moves (old PRIMARY KEY, new UNIQUE);"
+                      "INSERT OR IGNORE INTO moves SELECT pairs.pair, current_pairs.pair"
+                      "  FROM pairs JOIN current_pairs USING (description)",
+                      error);
+    for (guint i = 0; is_moved && i < G_N_ELEMENTS(tables); i++)
+        is_moved = renumber(checkpoint, tables[i], error);
+    return is_moved;
+}
+
+static gboolean store_pairs(Checkpoint *checkpoint, CheckpointPurpose purpose, GError **error)
+{
+    g_autoptr(sqlite3_stmt) update = prepare(checkpoint, "UPDATE run SET tables = ?", NULL);
+    bind_digest(update, 1, purpose.tables);
+    return statefile_step(checkpoint->file, update, NULL, error) &&
+           statefile_run(checkpoint->file,
+                         "DELETE FROM pairs; INSERT INTO pairs SELECT * FROM current_pairs", error);
 }
 
 /* Records where the two databases are, or fails if the file already names other ones. */
 static gboolean check_locations(Checkpoint *checkpoint, CheckpointPurpose purpose, GError **error)
 {
-    if (!statefile_run(checkpoint->file, LATER_SCHEMA, error))
-        return FALSE;
     g_autoptr(sqlite3_stmt) insert = prepare(
         checkpoint, "INSERT INTO locations SELECT ?, ? WHERE NOT EXISTS (SELECT 1 FROM locations)",
         NULL);
@@ -99,7 +168,8 @@ static gboolean create(Checkpoint *checkpoint, CheckpointPurpose purpose, guint6
     bind_purpose(insert, purpose);
     sqlite3_bind_int64(insert, 3, (gint64)salt);
     return statefile_step(checkpoint->file, insert, NULL, error) &&
-           check_locations(checkpoint, purpose, error);
+           list_current_pairs(checkpoint, purpose, error) &&
+           store_pairs(checkpoint, purpose, error) && check_locations(checkpoint, purpose, error);
 }
 
 static gboolean is_from_first_release(Checkpoint *checkpoint)
@@ -143,12 +213,16 @@ static gboolean resume(Checkpoint *checkpoint, CheckpointPurpose purpose, guint6
         return refuse(checkpoint, "it is damaged", error);
     if (!sqlite3_column_int(select, 1))
         return refuse(checkpoint, "it was made with other options", error);
-    if (!sqlite3_column_int(select, 0))
-        return refuse(checkpoint, "it is for other tables, or they have been altered", error);
-    if (!check_locations(checkpoint, purpose, error))
-        return FALSE;
+    gboolean has_same_tables = sqlite3_column_int(select, 0);
+    g_autofree char *began = g_strdup((const char *)sqlite3_column_text(select, 3));
     *salt = (guint64)sqlite3_column_int64(select, 2) & G_MAXINT64;
-    g_message("resuming the comparison that began at %s UTC", sqlite3_column_text(select, 3));
+    sqlite3_reset(select);
+    if (!list_current_pairs(checkpoint, purpose, error) ||
+        (!has_same_tables && !follow_changed_tables(checkpoint, error)) ||
+        !store_pairs(checkpoint, purpose, error) || !check_locations(checkpoint, purpose, error))
+        return FALSE;
+    g_message("resuming the comparison that began at %s UTC%s", began,
+              has_same_tables ? "" : "; new and altered tables start afresh");
     return TRUE;
 }
 
@@ -200,16 +274,17 @@ gboolean checkpoint_rewind(Checkpoint *checkpoint, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&checkpoint->lock);
     return statefile_run(checkpoint->file,
-                         "DELETE FROM bookmarks; DELETE FROM suspects; DELETE FROM searches",
+                         "DELETE FROM bookmarks; DELETE FROM suspects; DELETE FROM searches;"
+                         "DELETE FROM checked",
                          error) &&
            commit(checkpoint, error);
 }
 
 gboolean checkpoint_forget(Checkpoint *checkpoint, const TablePair *pair, GError **error)
 {
-    static const char *const statements[] = {"DELETE FROM bookmarks WHERE pair = ?",
-                                             "DELETE FROM suspects WHERE pair = ?",
-                                             "DELETE FROM searches WHERE pair = ?"};
+    static const char *const statements[] = {
+        "DELETE FROM bookmarks WHERE pair = ?", "DELETE FROM suspects WHERE pair = ?",
+        "DELETE FROM searches WHERE pair = ?", "DELETE FROM checked WHERE pair = ?"};
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&checkpoint->lock);
     for (guint i = 0; i < G_N_ELEMENTS(statements); i++) {
         g_autoptr(sqlite3_stmt) delete = prepare(checkpoint, statements[i], pair);
@@ -217,6 +292,14 @@ gboolean checkpoint_forget(Checkpoint *checkpoint, const TablePair *pair, GError
             return FALSE;
     }
     return TRUE;
+}
+
+gboolean checkpoint_mark_checked(Checkpoint *checkpoint, const TablePair *pair, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&checkpoint->lock);
+    g_autoptr(sqlite3_stmt) insert =
+        prepare(checkpoint, "INSERT OR IGNORE INTO checked VALUES (?)", pair);
+    return statefile_step(checkpoint->file, insert, NULL, error);
 }
 
 gboolean checkpoint_has_advanced(const Checkpoint *checkpoint)
@@ -228,13 +311,15 @@ gboolean checkpoint_get_resumption(Checkpoint *checkpoint, const TablePair *pair
                                    Resumption *resumption, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&checkpoint->lock);
-    g_autoptr(sqlite3_stmt) select = prepare(
-        checkpoint,
-        "SELECT began, min(finished) FROM searches JOIN bookmarks USING (pair) WHERE pair = ?",
-        pair);
+    g_autoptr(sqlite3_stmt) select =
+        prepare(checkpoint,
+                "SELECT began, min(finished), min(finished) AND pair IN checked"
+                "  FROM searches JOIN bookmarks USING (pair) WHERE pair = ?",
+                pair);
     if (!statefile_step(checkpoint->file, select, NULL, error))
         return FALSE;
-    *resumption = (Resumption){sqlite3_column_int64(select, 0), sqlite3_column_int(select, 1)};
+    *resumption = (Resumption){sqlite3_column_int64(select, 0), sqlite3_column_int(select, 1),
+                               sqlite3_column_int(select, 2)};
     return TRUE;
 }
 

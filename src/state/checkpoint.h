@@ -12,6 +12,7 @@ typedef struct Checkpoint Checkpoint;
 typedef struct {
     const char *tables, *options;
     const char *locations[SIDES];
+    const GPtrArray *names, *pairs; /* each pair's name and its own part of `tables`, by its id */
 
     /* This is called for a file from version 0.1.0. It returns `tables` as that version wrote it,
      * in a new string, and adds to `outdated` each TablePair whose progress must be dropped. */
@@ -20,7 +21,8 @@ typedef struct {
 } CheckpointPurpose;
 
 /* Creates the file and stores `*salt` in it, or opens it and reads `*salt`. A file that belongs to
- * another run, has a newer format or is in use is refused and left unchanged. */
+ * another run, has a newer format or is in use is refused and left unchanged. If tables have been
+ * added, altered or dropped, only the others keep their progress. */
 Checkpoint *checkpoint_open(const char *path, CheckpointPurpose purpose, guint64 *salt,
                             GError **error);
 void checkpoint_free(Checkpoint *checkpoint);
@@ -66,6 +68,9 @@ gboolean checkpoint_rewind(Checkpoint *checkpoint, GError **error);
 
 /* Deletes one table's progress. The next save makes that permanent. */
 gboolean checkpoint_forget(Checkpoint *checkpoint, const TablePair *pair, GError **error);
+
+/* Records that the table's scan is finished, and has passed the checks that follow it. */
+gboolean checkpoint_mark_checked(Checkpoint *checkpoint, const TablePair *pair, GError **error);
 
 /* Returns whether this run has stored a resume point. */
 gboolean checkpoint_has_advanced(const Checkpoint *checkpoint);

@@ -17,6 +17,7 @@ typedef enum {
     ERROR_REFUSED,     /* a safety check forbids the repair */
     ERROR_FILE,        /* a local file cannot be read or written */
     ERROR_BROKEN_PIPE, /* the output pipe was closed, as by head(1); never printed */
+    ERROR_OUT_OF_TIME, /* --run-time ended the work on a table, which is no failure */
     ERROR_INTERRUPTED, /* a signal ended the work */
 } ErrorCode;
 

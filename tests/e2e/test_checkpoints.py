@@ -162,15 +162,6 @@ def test_other_options_are_refused(pair, failed_run, checkpoint, more, reason):
     assert_refused(pair, checkpoint, [*failed_run, *more], reason)
 
 
-@pytest.mark.parametrize("statement", [
-    "ALTER TABLE orders ADD COLUMN added INTEGER",
-    "DROP TABLE early",
-])
-def test_other_tables_are_refused(pair, failed_run, checkpoint, statement):
-    pair.execute(statement)
-    assert_refused(pair, checkpoint, failed_run, "tables")
-
-
 def test_other_databases_are_refused(pair, failed_run, checkpoint):
     pair.source, pair.target = pair.target, pair.source
     assert_refused(pair, checkpoint, failed_run, "cannot resume")

@@ -241,7 +241,7 @@ static void append_facts(const TableResult *result, const GPtrArray *drifts, GSt
     if (result->apply.version_before)
         markup_append(out, "<p><small>its version before the repair: %s</small></p>\n",
                       result->apply.version_before);
-    for (guint i = 0; i < result->errors->len; i++)
+    for (guint i = 0; i < result->errors->len && !table_result_is_out_of_time(result); i++)
         append_error(result->errors->pdata[i], out);
     if (drifts->len > 0)
         append_drifts(drifts, FALSE, g_string_append(out, "<h3>Schema</h3>\n"));

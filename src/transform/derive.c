@@ -431,8 +431,8 @@ static gboolean change_columns(Deriver *deriver, GError **error)
            apply_rules(deriver, error) && apply_masks(deriver, error);
 }
 
-gboolean derive_table(Connection *connection, Table *table, const DeriveInput *input,
-                      GError **error)
+static gboolean apply_options(Connection *connection, Table *table, const DeriveInput *input,
+                              GError **error)
 {
     Side side = connection->server->side;
     const char *option = transform_options_find_used(input->options, side);
@@ -465,9 +465,14 @@ gboolean derive_table(Connection *connection, Table *table, const DeriveInput *i
     for (guint i = 0; i < table->columns->len && !table->derivation; i++)
         if (is_changed(table->columns->pdata[i]))
             table->derivation = derivation_new();
-    if (table->derivation && !set_subquery(&deriver, error))
-        return FALSE;
-    return expression_check_stable(connection, table, error);
+    return !table->derivation || set_subquery(&deriver, error);
+}
+
+gboolean derive_table(Connection *connection, Table *table, const DeriveInput *input,
+                      GError **error)
+{
+    return apply_options(connection, table, input, error) &&
+           expression_check_stable(connection, table, error);
 }
 
 void derive_set_indexes_aside(Table *table)

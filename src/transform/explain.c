@@ -55,8 +55,7 @@ static gboolean look_for_doubtful_time(const ShardCall *call, gpointer data, GEr
     return TRUE;
 }
 
-/* Returns the option whose SQL one side of the pair is read with, or NULL. */
-static const char *find_user_sql(const TablePair *pair, Side side)
+const char *explain_find_user_sql(const TablePair *pair, Side side)
 {
     if (pair->side[side]->is_query)
         return side == SOURCE ? "--source-query" : "--target-query";
@@ -80,8 +79,8 @@ void explain_read_failure(ConnectionPair *connections, const TablePair *pair,
         error_move(error, &found);
         return;
     }
-    const char *source = find_user_sql(pair, SOURCE);
-    const char *target = find_user_sql(pair, TARGET);
+    const char *source = explain_find_user_sql(pair, SOURCE);
+    const char *target = explain_find_user_sql(pair, TARGET);
     if (source || target)
         error_prefix(error, "with %s%s%s", source ? source : "", source && target ? " and " : "",
                      target ? target : "");

@@ -7,3 +7,6 @@
  * Otherwise adds the option that may be to blame. Other kinds of errors are left alone. */
 void explain_read_failure(ConnectionPair *connections, const TablePair *pair,
                           const PairingOptions *options, GError **error);
+
+/* Returns the option whose SQL one side of the pair is read with, or NULL. */
+const char *explain_find_user_sql(const TablePair *pair, Side side);

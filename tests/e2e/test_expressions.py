@@ -150,6 +150,8 @@ def test_what_only_the_rows_reveal(pair):
                         naming=["--source-query", "not deterministic"])
     pair.assert_refused("apply", "--source-expr", "v=1 / (id - 2)",
                         naming=['"t"', "--source-expr", "division by zero"])
+    rare = pair.apply("--source-expr", "v=CASE id WHEN 5 THEN token() ELSE v END").expect(1)
+    assert "--source-expr is not deterministic" in rare.tables["t"]["suggestions"][0]
 
 
 @pytest.mark.parametrize(("options", "words"), [

@@ -64,7 +64,8 @@ def test_masked_integers_keep_keys_and_joins(pair):
         (len(small),)]
     masked = [row[0] for row in pair.target.query("SELECT id FROM p ORDER BY n")]
     assert sum(before == after for before, after in zip(ids, masked)) < 12
-    assert hashlib.sha256(repr(masked).encode()).hexdigest()[:12] == "FINGERPRINT"
+    # The same on every engine, and in every release.
+    assert hashlib.sha256(repr(masked).encode()).hexdigest()[:12] == "9a43d98db32d"
     pair.diff(*options, *BISECT, **KEYED).expect(0)
 
 

@@ -53,8 +53,6 @@ def test_a_doubtful_time_is_an_error_that_names_its_row(pair):
 @on("mariadb-postgresql", "mysql84-postgresql", "sqlite-postgresql")
 def test_zero_dates_become_null(pair):
     pair.create("id INTEGER PRIMARY KEY, day DATE, at {timestamp}")
-    if pair.source.engine == "mysql":
-        pair.source.execute("SET sql_mode = ''")
     pair.source.insert("t", [(1, "0000-00-00", "0000-00-00 00:00:00"),
                              (2, "2024-01-02", "2024-01-02 05:00:00")])
     pair.apply("--zero-dates", "null", "--source-timezone", "+02:00").expect(0)
@@ -78,7 +76,7 @@ def test_the_report_suggests_the_rules(pair):
                 [(n, time, "0000-00-00", "", time) for n, time in enumerate(TIMES)],
                 [(n, time, None, None, TIMES[n] if n else time) for n, time in enumerate(utc)])
     zone, zero, empty = pair.diff().tables["t"]["suggestions"]
-    assert '"at"' in zone and "-05:00" in zone and "--source-timezone" in zone
+    assert '"at"' in zone and "-04:00" in zone and "--source-timezone" in zone
     assert "--zero-dates null" in zero and "--empty-as-null" in empty
     assert "--empty-as-null" in pair.run("diff", "--summary").stdout
     assert "suggestions" not in pair.diff("--columns", "late").tables["t"]

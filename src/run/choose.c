@@ -220,7 +220,7 @@ static gboolean match_all(Chooser *chooser, GError **error)
         return FALSE;
     for (guint i = 0; i < tables->len; i++) {
         Table *table = tables->pdata[i];
-        if (table->kind == TABLE_BASE &&
+        if (is_chosen_by_default(table) &&
             !(unreplicated && g_hash_table_contains(unreplicated, table)
                   ? leave_out_unreplicated(chooser, table, error)
                   : match_by_name(chooser, table, CHOSEN_BY_DEFAULT, error)))

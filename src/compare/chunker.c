@@ -499,6 +499,7 @@ static gboolean find_integer_bounds(Chunker *chunker, ConnectionPair *connection
     chunk->highest = high[leader] ? integer_of(high[leader]) - 1 : G_MAXINT64;
     if (find_extent(chunker, chunk, &chunk->first, &last))
         chunk->span = MIN((guint64)last - (guint64)chunk->first, G_MAXUINT64 - 1) + 1;
+    chunk->is_interleaved = chunker->extent.is_interleaved;
     chunk->planned_rows = CLAMP(chunk->span, 1, chunk->planned_rows);
     FOR_EACH_SIDE (side)
         chunk->is_empty[side] = !chunker->extent.has_keys[side] ||

@@ -30,6 +30,7 @@ typedef struct {
     gint64 first;             /* the least key that was in use when the table was measured, */
     guint64 span;             /* ... and the number of keys from there to the greatest */
     gboolean is_empty[SIDES]; /* all the side's keys were then outside the bounds */
+    gboolean is_interleaved;  /* as in the Extent */
 
     SourceAnswers *answers; /* set only if the comparisons of several targets take this chunk */
 } Chunk;

@@ -4,6 +4,15 @@
 #include "types/number.h"
 #include "util/error.h"
 
+/* Shards overlap widely if their spans add up to so many times that of the whole table. */
+static const double WIDE_OVERLAP = 1.25;
+
+static double measure_span(const Extent *extent, Side side)
+{
+    return extent->has_keys[side] ? (double)extent->greatest[side] - (double)extent->least[side]
+                                  : 0;
+}
+
 void extent_note(Extent *extent, Side side, const Value ends[2])
 {
     extent->has_keys[side] = value_is_set(&ends[0]);
@@ -21,12 +30,16 @@ gboolean extent_read(Extent *extent, Subject key, Connection *connection, GError
     if (rows->len == 0)
         return error_set(error, ERROR_QUERY, "the %s did not give its least and greatest key",
                          side_name(side));
-    extent_note(extent, side, ((const Row *)rows->pdata[0])->cells);
-    for (guint i = 1; i < rows->len; i++) {
+    extent->has_keys[side] = extent->too_large[side] = FALSE;
+    double spans = 0;
+    for (guint i = 0; i < rows->len; i++) {
         Extent of_shard = {0};
         extent_note(&of_shard, side, ((const Row *)rows->pdata[i])->cells);
         extent_widen(extent, &of_shard);
+        spans += measure_span(&of_shard, side);
     }
+    if (side == SOURCE)
+        extent->is_interleaved = spans > WIDE_OVERLAP * measure_span(extent, side);
     return TRUE;
 }
 

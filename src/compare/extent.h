@@ -9,6 +9,7 @@ typedef struct {
     gboolean has_keys[SIDES];
     gboolean too_large[SIDES]; /* a key does not fit in 64 bits */
     gint64 least[SIDES], greatest[SIDES];
+    gboolean is_interleaved; /* the ranges of keys of the source's shards overlap widely */
 } Extent;
 
 /* Queries one side. The two sides may be queried at the same time. */

@@ -1,5 +1,6 @@
 #include "compare/key.h"
 
+#include "compare/lookup.h"
 #include "db/shards.h"
 #include "sql/clause.h"
 #include "util/error.h"
@@ -310,9 +311,15 @@ gboolean key_fail_for_duplicate(const TablePair *pair, Side side, const Value *c
     return error_set_hint(error, "name columns that identify a row with --key");
 }
 
+typedef struct {
+    const TablePair *pair;
+    Row *found[SIDES];
+} DuplicateSearch;
+
 static gboolean look_for_duplicate(Connection *connection, Side side, gpointer data, GError **error)
 {
-    const TablePair *pair = data;
+    DuplicateSearch *search = data;
+    const TablePair *pair = search->pair;
     const Dialect *dialect = connection_dialect(connection);
     if (pair->key_is_unique[side])
         return TRUE;
@@ -331,11 +338,31 @@ static gboolean look_for_duplicate(Connection *connection, Side side, gpointer d
         return FALSE;
     if (row)
         clause_type_cells(pair, side, row->cells, pair->key_count);
-    return !row || key_fail_for_duplicate(pair, side, row->cells, error);
+    search->found[side] = g_steal_pointer(&row);
+    return TRUE;
+}
+
+/* The target may have got its duplicate from two shards, which a lookup then names. */
+static gboolean fail_for_target(Connection *source, const TablePair *pair, const Row *duplicate,
+                                GError **error)
+{
+    g_autoptr(Row) key =
+        pair->side[SOURCE]->shards ? table_pair_convert_key(pair, SOURCE, duplicate->cells) : NULL;
+    const Value *cells = key ? key->cells : NULL;
+    return (!key ||
+            lookup_run(&(Lookup){.pair = pair, .keys = &cells, .count = 1}, source, error)) &&
+           key_fail_for_duplicate(pair, TARGET, duplicate->cells, error);
 }
 
 gboolean key_check_unique(ConnectionPair *connections, const TablePair *pair, GError **error)
 {
-    return pair->keyless || (pair->key_is_unique[SOURCE] && pair->key_is_unique[TARGET]) ||
-           connection_pair_both(connections, look_for_duplicate, (gpointer)pair, error);
+    if (pair->keyless || (pair->key_is_unique[SOURCE] && pair->key_is_unique[TARGET]))
+        return TRUE;
+    DuplicateSearch search = {.pair = pair};
+    gboolean is_searched = connection_pair_both(connections, look_for_duplicate, &search, error);
+    g_autoptr(Row) in_source = search.found[SOURCE];
+    g_autoptr(Row) in_target = search.found[TARGET];
+    return is_searched &&
+           (!in_source || key_fail_for_duplicate(pair, SOURCE, in_source->cells, error)) &&
+           (!in_target || fail_for_target(&connections->side[SOURCE], pair, in_target, error));
 }

@@ -15,7 +15,7 @@ typedef struct {
     guint count;
     gboolean locking;       /* keep the rows from changing until the transaction ends */
     gboolean applies_where; /* find only the rows that pass --where too */
-    LookupFunc on_row;
+    LookupFunc on_row;      /* may be NULL for a table with shards */
     gpointer data;
 
     const char *template; /* a variant of "select", which may add cells to each row; or NULL */

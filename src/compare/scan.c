@@ -112,8 +112,6 @@ static const char *check_separate(const TablePair *pair, const Capabilities *can
     return can->digests_separately ? check_ranges(pair, can) : NOT_OFFERED;
 }
 
-/* Concatenated digests do not add up. They serve shards that each hold their own ranges of the key.
- * A range that spans two shards is flagged, and if that is common, the scan is given up. */
 static const char *check_concatenated(const TablePair *pair, const Capabilities *can)
 {
     if (check_separate(pair, can))
@@ -261,9 +259,11 @@ static const char *weigh_selects(const Situation *here, DigestMethod method)
     return NULL;
 }
 
+/* Concatenated digests do not add up, so a range that spans two shards is always flagged. */
 static const char *weigh_concatenated(const Situation *here)
 {
-    return weigh_selects(here, METHOD_CONCATENATED);
+    return here->chunk->is_interleaved ? "the shards' keys are interleaved"
+                                       : weigh_selects(here, METHOD_CONCATENATED);
 }
 
 static const char *weigh_separate(const Situation *here)

@@ -1,6 +1,8 @@
 """Several sources, and tables that --rename sends to one, are read as one table."""
 
+import os
 import re
+import subprocess
 import threading
 
 import pytest
@@ -240,6 +242,13 @@ def test_key_in_two_shards_is_an_error(sharded, target_rows):
         assert names[0] not in result.stderr
 
 
+def test_key_in_two_shards_is_named_if_the_target_has_both_rows(pair):
+    split(pair.source, ID_AND_TEXT, ROWS)
+    pair.source.insert("t_2", ROWS[:1])
+    pair.target.create("t", "id INTEGER, v VARCHAR(100)", ROWS + ROWS[:1])
+    pair.diff(*MERGE).expect_error("id = 1", '"t_1" and "t_2"')
+
+
 def test_key_in_two_shards_stops_the_filling_of_an_empty_target(pair):
     split(pair.source, ID_AND_TEXT, [(key, "x") for key in range(12000)])
     pair.source.insert("t_0", [(11998, "y")])
@@ -376,7 +385,19 @@ def test_shard_that_table_leaves_out_does_not_become_deletes(pair):
     pair.assert_target([*DAMAGED, ROWS[6]])
 
 
-# Refusals
+# Passwords and refusals
+
+@on("postgresql")
+def test_each_source_is_asked_for_its_password(sharded):
+    sharded.spread(ID_AND_TEXT, ROWS, ROWS)
+    sources = [f"--source={shard.url(shard.account(f'key{n}', 'SELECT ON t'), '')}"
+               for n, shard in enumerate(sharded.shards)]
+    process = subprocess.run(
+        [os.environ["TABLEMEND"], "diff", "--ask-pass", *sources, sharded.target.url()],
+        input=b"key0\nkey1\nkey2\n", capture_output=True, start_new_session=True,
+        env=program.environment(), timeout=program.HANG_SECONDS)
+    assert process.returncode == 0, process.stderr
+
 
 @on(*SAME)
 def test_shard_is_given_twice_or_is_the_target(sharded):

@@ -13,7 +13,7 @@ from test_replicas import ALL, BINLOG, assert_repaired, clusters, damage_target,
 
 @on(postgresql=[{}], mariadb=[MIXED], mysql84=[ROWS])
 def test_a_keyless_table_under_a_writer(live):  # noqa: F811
-    live.replicate("t", "v INTEGER", [(1,), (1,), (2,), (3,)])
+    live.replicate("t", "v INTEGER", [(1,), (1,), (2,), (10,)])
     live.target.execute("DELETE FROM t WHERE v = 1", "INSERT INTO t VALUES (2), (4)")
     with (lagging(live) if live.source.server.name == "mariadb" else contextlib.nullcontext(),
           repeating(live, "INSERT INTO t SELECT MAX(v) + 10 FROM t", pause=0.02)):

@@ -1,6 +1,7 @@
 #include "replica/history.h"
 
 #include "replica/gtid.h"
+#include "sql/clause.h"
 
 /* A delayed replica applies a second's transactions at once, and then rests. So the samples have to
  * span two such rests, and more if they may miss some versions of a row. */
@@ -10,6 +11,7 @@ enum {
     FEWEST_SAMPLES = 12,
     SHORTEST_PAUSE_MICROSECONDS = 500,
     LONGEST_PAUSE_MICROSECONDS = 16000,
+    SETTLE_MICROSECONDS = 2000,
     LAST_REST_MICROSECONDS = 200000,
 };
 
@@ -17,6 +19,7 @@ typedef struct {
     GArray *spans;        /* HistorySpan, in order */
     gboolean has_changed; /* since the last span, which therefore cannot be extended */
     guint misses;         /* consecutive samples during which the row changed */
+    HistorySpan lasting;  /* see history_find_lasting(); `held` is 0 once the row was absent */
 } KeyHistory;
 
 struct History {
@@ -41,8 +44,10 @@ static void span_clear(gpointer span)
 
 void history_free(History *history)
 {
-    for (guint i = 0; i < history->count; i++)
+    for (guint i = 0; i < history->count; i++) {
         g_array_unref(history->keys[i].spans);
+        span_clear(&history->keys[i].lasting);
+    }
     g_free(history->keys);
     g_free(history->reference);
     g_free(history);
@@ -142,7 +147,10 @@ static gboolean sample_all(Sampler *sampler, GError **error)
     for (guint i = 0; i < history->count; i++) {
         KeyHistory *key = &history->keys[i];
         const RowPair *rows = &g_array_index(sampler->committed, RowPair, i);
-        if (row_pairs_agree(rows, &g_array_index(sampler->uncommitted, RowPair, i), SOURCE)) {
+        const RowPair *uncommitted = &g_array_index(sampler->uncommitted, RowPair, i);
+        if (rows->held[SOURCE] == 0 || uncommitted->held[SOURCE] == 0)
+            key->lasting.held = 0;
+        if (row_pairs_agree(rows, uncommitted, SOURCE)) {
             add_sample(history, key, rows, history->last);
             key->misses = 0;
         } else {
@@ -216,6 +224,7 @@ History *history_record(Replica *replica, SourceLock *lock, const GPtrArray *cha
     for (guint i = 0; i < changes->len; i++) {
         history->keys[i].spans = g_array_new(FALSE, FALSE, sizeof(HistorySpan));
         g_array_set_clear_func(history->keys[i].spans, span_clear);
+        history->keys[i].lasting.held = 1;
         row_read_add(sampler.committed, changes->pdata[i]);
         row_read_add(sampler.uncommitted, changes->pdata[i]);
     }
@@ -227,6 +236,11 @@ History *history_record(Replica *replica, SourceLock *lock, const GPtrArray *cha
     g_autoptr(Barrier) start = barrier_start(replica, error);
     if (!start || !take_samples(&sampler, error) || !barrier_finish(start, error))
         return NULL;
+    for (guint i = 0; i < changes->len; i++) {
+        HistorySpan *lasting = &history->keys[i].lasting;
+        Row **row = &g_array_index(sampler.committed, RowPair, i).row[SOURCE];
+        *lasting = (HistorySpan){history->first, history->last, lasting->held, g_steal_pointer(row)};
+    }
     history->applied_since = g_get_monotonic_time();
     return g_steal_pointer(&history);
 }
@@ -241,6 +255,25 @@ gboolean history_locate_replica(History *history, guint64 *position, GError **er
         history->applied_since = g_get_monotonic_time();
     history->applied = *position;
     return TRUE;
+}
+
+/* The position is read a moment after the lock is granted, as the transaction that held the lock
+ * before may not have been counted yet. */
+gboolean history_step_replica(History *history, Connection *target, const Change *change,
+                              guint64 *position, GError **error)
+{
+    const Dialect *dialect = connection_dialect(target);
+    const Value *key = change->row[change->row[TARGET] ? TARGET : SOURCE]->cells;
+    g_autoptr(GString) where = g_string_new(NULL);
+    clause_add_keys(where, dialect, change->pair, TARGET, &key, 1);
+    g_autofree char *sql =
+        dialect_expand(dialect, "lock-again", ABOUT_TABLE(change->pair->side[TARGET]), "list", "1",
+                       "where", where->str, "locking", dialect_flag(target->writable), NULL);
+    if (!connection_open(target, error) ||
+        !connection_run(target, &(Request){.sql = sql, .several = TRUE}, error))
+        return FALSE;
+    g_usleep(SETTLE_MICROSECONDS);
+    return history_locate_replica(history, position, error);
 }
 
 gboolean history_is_over(const History *history)
@@ -265,6 +298,21 @@ const HistorySpan *history_find(const History *history, guint index, guint64 pos
             return position <= span->to ? span : NULL;
     }
     return NULL;
+}
+
+const HistorySpan *history_find_lasting(const History *history, guint index, guint64 position)
+{
+    const HistorySpan *span = &history->keys[index].lasting;
+    return span->held > 0 && span->from <= position && position <= span->to ? span : NULL;
+}
+
+gboolean history_is_sparse(const History *history, guint index)
+{
+    const GArray *spans = history->keys[index].spans;
+    guint64 known = 0;
+    for (guint i = 0; i < spans->len; i++)
+        known += g_array_index(spans, HistorySpan, i).to - g_array_index(spans, HistorySpan, i).from + 1;
+    return 2 * known <= history->last - history->first;
 }
 
 RowPair history_pair_with(const HistorySpan *span, const RowPair *rows)

@@ -45,5 +45,19 @@ gboolean history_is_one_position(const History *history);
 /* Returns what the key at `index` held at a position, or NULL if no sample tells. */
 const HistorySpan *history_find(const History *history, guint index, guint64 position);
 
+/* If the source had the key in every sample, returns its last row as a span of all positions, and
+ * otherwise NULL. Such a row belongs on the replica, though not exactly with those values. */
+const HistorySpan *history_find_lasting(const History *history, guint index, guint64 position);
+
+/* Whether the key's values are unknown at most positions. A replica that runs freely is then
+ * unlikely to be seen at one where they are known. */
+gboolean history_is_sparse(const History *history, guint index);
+
+/* Lets the applier make one more change to a row, and then keeps it waiting: ends the connection's
+ * transaction, and locks the row in a new one. The caller must end the last of those. Sets
+ * `*position` as history_locate_replica() does. */
+gboolean history_step_replica(History *history, Connection *target, const Change *change,
+                              guint64 *position, GError **error);
+
 /* Returns `rows` with the span's row as the source's. The result borrows from both. */
 RowPair history_pair_with(const HistorySpan *span, const RowPair *rows);

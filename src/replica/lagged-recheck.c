@@ -1,5 +1,6 @@
 #include "replica/lagged-recheck.h"
 
+#include "replica/history-recheck.h"
 #include "replica/history.h"
 #include "replica/observation.h"
 
@@ -11,11 +12,6 @@ enum {
     CONFIRMING_READS = 4,
     PAUSE_MICROSECONDS = 40000,
     PAUSES_PER_DELAY = 250,
-
-    MATCHES_NEEDED = 2,
-    MISMATCHES_NEEDED = 3,
-    REST_MICROSECONDS = 50000,
-    POLL_MICROSECONDS = 2000,
 };
 
 /* One round reads the keys in `open`, and leaves in `next` those that it cannot decide. */
@@ -35,15 +31,6 @@ static GArray *read_both_sides(const Rechecker *rechecker, const GPtrArray *chan
                    row_read_run(rows, &connections->side[SOURCE], (RowReadQuery){0}, error)
                ? g_steal_pointer(&rows)
                : NULL;
-}
-
-static gboolean visit_all(const GPtrArray *tables, Spool *open, OpenKeysFunc func, gpointer data,
-                          GError **error)
-{
-    for (guint i = 0; i < tables->len; i++)
-        if (!open_keys_visit(tables->pdata[i], open, OPEN_KEYS_BATCH, func, data, error))
-            return FALSE;
-    return TRUE;
 }
 
 /* A series of reads around one barrier */
@@ -98,7 +85,7 @@ static gboolean observe(const Round *round, const GPtrArray *tables, GError **er
         g_autoptr(Spool) next = step.is_last ? NULL : spool_new(error);
         Read read = {round->rechecker, step, step.is_last ? round->next : next};
         if (!read.next ||
-            !visit_all(tables, open ? open : round->open, observe_batch, &read, error))
+            !open_keys_visit_all(tables, open ? open : round->open, observe_batch, &read, error))
             return FALSE;
         if (step.is_last)
             break;
@@ -117,159 +104,6 @@ static gboolean observe(const Round *round, const GPtrArray *tables, GError **er
         step.is_first = FALSE;
     }
     return TRUE;
-}
-
-/* Comparing at exact positions. A server publishes its position a moment after a commit, so a
- * single comparison can be off by one transaction. Several of them decide. */
-
-typedef struct {
-    OpenKeys *keys;
-    guint matches, mismatches;
-    Change *difference; /* as the latest mismatch showed it */
-} Votes;
-
-typedef struct {
-    Round *round;
-    GPtrArray *changes;
-    GArray *all_votes; /* one for each change */
-    gsize bytes;
-} Comparer;
-
-static void votes_clear(gpointer votes)
-{
-    g_clear_pointer(&((Votes *)votes)->difference, change_free);
-}
-
-static void comparer_release(Comparer *comparer)
-{
-    g_ptr_array_unref(comparer->changes);
-    g_array_unref(comparer->all_votes);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Comparer, comparer_release)
-
-/* Takes as many changes as fit in a history, and leaves the others for the next round. */
-static gboolean take_batch(OpenKeys *keys, GPtrArray *changes, gpointer data, GError **error)
-{
-    Comparer *comparer = data;
-    while (changes->len > 0) {
-        g_autoptr(Change) change = g_ptr_array_steal_index(changes, changes->len - 1);
-        if (comparer->changes->len >= HISTORY_KEYS || comparer->bytes >= HISTORY_BYTES) {
-            comparer->round->has_overflowed = TRUE;
-            if (!open_keys_keep(keys, change, comparer->round->next, error))
-                return FALSE;
-            continue;
-        }
-        comparer->bytes += change_size(change);
-        g_array_append_vals(comparer->all_votes, &(Votes){.keys = keys}, 1);
-        g_ptr_array_add(comparer->changes, g_steal_pointer(&change));
-    }
-    return TRUE;
-}
-
-static gboolean is_equal(const Votes *votes)
-{
-    return votes->matches >= MATCHES_NEEDED && votes->matches > 2 * votes->mismatches;
-}
-
-static gboolean is_different(const Votes *votes, const History *history)
-{
-    guint needed = history_is_one_position(history) ? MATCHES_NEEDED : MISMATCHES_NEEDED;
-    return votes->mismatches >= needed && votes->mismatches > 4 * votes->matches;
-}
-
-/* Counts the rows that were the same before and after the replica was at `position`. Returns
- * whether all keys are clear already. */
-static gboolean count_votes(const Comparer *comparer, const History *history, const GArray *before,
-                            const GArray *after, guint64 position)
-{
-    gboolean are_clear = TRUE;
-    for (guint i = 0; i < after->len; i++) {
-        Votes *votes = &g_array_index(comparer->all_votes, Votes, i);
-        const RowPair *rows = &g_array_index(after, RowPair, i);
-        const HistorySpan *span = history_find(history, i, position);
-        if (span && row_pairs_agree(&g_array_index(before, RowPair, i), rows, TARGET)) {
-            RowPair then = history_pair_with(span, rows);
-            if (row_pair_differs(&then)) {
-                votes_clear(votes);
-                votes->difference = row_pair_to_change(&then);
-                votes->mismatches++;
-            } else {
-                votes->matches++;
-            }
-        }
-        are_clear &=
-            is_equal(votes) || (votes->matches == 0 && votes->mismatches > MISMATCHES_NEEDED);
-    }
-    return are_clear;
-}
-
-/* Each position counts once, and once more if the replica rests there. */
-static gboolean follow_replica(const Comparer *comparer, History *history, GError **error)
-{
-    Connection *target = &replica_connections(comparer->round->rechecker->replica)->side[TARGET];
-    g_autoptr(GArray) before = row_read_new_for(comparer->changes);
-    g_autoptr(GArray) after = row_read_new_for(comparer->changes);
-    guint64 counted = 0;
-    for (gint64 due = 0;; g_usleep(POLL_MICROSECONDS)) {
-        guint64 position = 0;
-        if (!history_locate_replica(history, &position, error))
-            return FALSE;
-        if (position == counted && g_get_monotonic_time() < due) {
-            if (due == G_MAXINT64 && history_is_over(history))
-                return TRUE;
-            continue;
-        }
-        if (!row_read_run(before, target, (RowReadQuery){0}, error) ||
-            !history_locate_replica(history, &position, error) ||
-            !row_read_run(after, target, (RowReadQuery){0}, error))
-            return FALSE;
-        due = position == counted ? G_MAXINT64 : g_get_monotonic_time() + REST_MICROSECONDS;
-        if (count_votes(comparer, history, before, after, position) ||
-            (position != counted && history_is_over(history)))
-            return TRUE;
-        counted = position;
-    }
-}
-
-/* `history` is NULL if `failure` has prevented the comparison. */
-static gboolean decide_by_votes(const Comparer *comparer, const History *history,
-                                const GError *failure, GError **error)
-{
-    for (guint i = 0; i < comparer->all_votes->len; i++) {
-        const Votes *votes = &g_array_index(comparer->all_votes, Votes, i);
-        OpenKeys *keys = votes->keys;
-        GError **own = &keys->table->error;
-        if (*own || is_equal(votes))
-            continue;
-        if (failure)
-            *own = g_error_copy(failure);
-        else if (is_different(votes, history))
-            open_keys_confirm(keys, votes->difference, own);
-        else
-            open_keys_keep(keys, comparer->changes->pdata[i], comparer->round->next, own);
-        keys->count = *own ? 0 : keys->count;
-        if (repair_must_end(*own))
-            return error_move(error, own);
-    }
-    return TRUE;
-}
-
-static gboolean compare_with_history(Round *round, const GPtrArray *tables, GError **error)
-{
-    const Rechecker *rechecker = round->rechecker;
-    g_auto(Comparer) comparer = {round, g_ptr_array_new_with_free_func(change_free),
-                                 g_array_new(FALSE, FALSE, sizeof(Votes)), 0};
-    g_array_set_clear_func(comparer.all_votes, votes_clear);
-    if (!visit_all(tables, round->open, take_batch, &comparer, error))
-        return FALSE;
-    if (comparer.changes->len == 0)
-        return TRUE;
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(History) history =
-        history_record(rechecker->replica, rechecker->lock, comparer.changes, &failure);
-    if (history)
-        follow_replica(&comparer, history, &failure);
-    return decide_by_votes(&comparer, history, failure, error);
 }
 
 /* Rounds */
@@ -300,12 +134,11 @@ static gboolean run_round(Round *round, const GPtrArray *tables, guint number, G
     g_autoptr(GPtrArray) sampled = g_ptr_array_new();
     gboolean fits = !round->has_overflowed && open_keys_total(tables) <= HISTORY_KEYS;
     gboolean uses_history = round->has_history && (fits || number > 2);
-    round->has_overflowed = FALSE;
     for (guint i = 0; i < tables->len; i++) {
         OpenKeys *keys = tables->pdata[i];
         g_ptr_array_add(uses_history && !keys->table->pair->keyless ? sampled : observed, keys);
     }
-    return observe(round, observed, error) && compare_with_history(round, sampled, error);
+    return observe(round, observed, error) && history_recheck(round->rechecker, sampled, round->open, round->next, &round->has_overflowed, error);
 }
 
 gboolean lagged_recheck(const Rechecker *rechecker, const GPtrArray *tables, Spool *earlier,
@@ -323,12 +156,15 @@ gboolean lagged_recheck(const Rechecker *rechecker, const GPtrArray *tables, Spo
 
     for (guint number = is_verification ? 0 : 1; number <= ROUNDS && open_keys_total(tables) > 0;
          number++) {
+        guint64 before = open_keys_total(tables);
         g_autoptr(Spool) next = round.next = spool_new(error);
-        if (!next || !(number == 0 ? visit_all(tables, round.open, drop_mended, &round, error)
+        if (!next || !(number == 0 ? open_keys_visit_all(tables, round.open, drop_mended, &round, error)
                                    : run_round(&round, tables, number, error)))
             return FALSE;
         g_clear_pointer(&open, spool_free);
         round.open = open = g_steal_pointer(&next);
+        if (number > 1 && open_keys_total(tables) == before && before <= HISTORY_KEYS)
+            break;
     }
-    return visit_all(tables, round.open, give_up, NULL, error);
+    return open_keys_visit_all(tables, round.open, give_up, NULL, error);
 }

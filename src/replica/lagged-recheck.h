@@ -3,7 +3,7 @@
  *
  * Both sides are read again and again while the barrier is on its way, and for a while after it;
  * replica/observation.h judges those reads. If the source logs statements, the rows are instead
- * compared at exact positions, through replica/history.h. */
+ * compared at exact positions, by replica/history-recheck.h. */
 #pragma once
 
 #include "replica/open-keys.h"

@@ -10,6 +10,7 @@
 enum {
     BUSY_ROWS = 500, /* that share a barrier */
     SETTLE_MICROSECONDS = 2000,
+    STEPS_PER_ROW = 200, /* before the next row gets its turn */
     WATCH_MICROSECONDS = 10000,
 };
 
@@ -62,15 +63,13 @@ static Connection *target_of(const LaggedRepair *self)
     return &self->applier.connections->side[TARGET];
 }
 
-/* Begins a transaction, and locks and reads the target's row. One row is locked at a time, so the
+/* Locks and reads the target's row, in the caller's transaction. One row is locked at a time, so the
  * applier cannot become the victim of a deadlock. */
 static GArray *lock_row(const LaggedRepair *self, const StepGroup *group, GError **error)
 {
     g_autoptr(GArray) rows = row_read_new();
     row_read_add(rows, group->changes->pdata[0]);
-    return connection_pair_open(self->applier.connections, error) &&
-                   connection_execute(target_of(self), "begin", error) &&
-                   row_read_run(rows, target_of(self), (RowReadQuery){.locking = TRUE}, error)
+    return row_read_run(rows, target_of(self), (RowReadQuery){.locking = TRUE}, error)
                ? g_steal_pointer(&rows)
                : NULL;
 }
@@ -152,8 +151,10 @@ static gboolean watch_source(const LaggedRepair *self, GArray *rows, gboolean *w
 static gboolean write_from_source(const LaggedRepair *self, const StepGroup *group,
                                   const RowPair *source, gboolean *is_done, GError **error)
 {
-    g_autoptr(GArray) locked = lock_row(self, group, error);
-    if (!locked)
+    g_autoptr(GArray) locked = NULL;
+    if (!connection_open(target_of(self), error) ||
+        !connection_execute(target_of(self), "begin", error) ||
+        !(locked = lock_row(self, group, error)))
         return FALSE;
     RowPair rows = g_array_index(locked, RowPair, 0);
     rows.row[SOURCE] = source->row[SOURCE];
@@ -201,20 +202,40 @@ static gboolean check_span(gpointer data, G_GNUC_UNUSED const PendingCommit *com
             error_set(error, ERROR_LOCK_LOST, "the replica has moved on"));
 }
 
-/* The position is read a moment after the lock is granted, as the transaction that held the lock
- * before may not have been counted yet. */
+/* Holds the applier at a position where the row's values are known. Sets `*span` to NULL if the
+ * replica rests elsewhere, or does not get to one soon. */
+static gboolean step_to_span(const LaggedRepair *self, History *history, guint index,
+                             const HistorySpan **span, guint64 *position, GError **error)
+{
+    const Change *change = step_group_first(self->busy->pdata[index])->change;
+    for (guint step = 0; step < STEPS_PER_ROW && !history_is_over(history); step++) {
+        guint64 before = *position;
+        if (!history_step_replica(history, target_of(self), change, position, error))
+            return FALSE;
+        if ((*span = history_find(history, index, *position)) || *position == before)
+            break;
+    }
+    return TRUE;
+}
+
+/* A missing row cannot hold the applier. If it has to be inserted with inexact values, the next
+ * round corrects them. */
 static gboolean write_from_history(LaggedRepair *self, History *history, guint index,
                                    gboolean *is_done, GError **error)
 {
     const StepGroup *group = self->busy->pdata[index];
-    g_autoptr(GArray) locked = lock_row(self, group, error);
+    SpanCheck check = {history, NULL};
     guint64 position = 0;
-    g_usleep(SETTLE_MICROSECONDS);
-    if (!locked || !history_locate_replica(history, &position, error))
+    if (!step_to_span(self, history, index, &check.span, &position, error))
         return FALSE;
-    SpanCheck check = {history, history_find(history, index, position)};
+    if (!check.span && step_group_first(group)->kind == CHANGE_INSERT &&
+        history_is_sparse(history, index))
+        check.span = history_find_lasting(history, index, position);
     if (!check.span)
         return TRUE;
+    g_autoptr(GArray) locked = lock_row(self, group, error);
+    if (!locked)
+        return FALSE;
     RowPair rows = history_pair_with(check.span, &g_array_index(locked, RowPair, 0));
     if (rows.held[TARGET] == 0)
         self->repair.hooks[HOOK_SOURCE_LOCK] = (CommitHooks){check_span, NULL, &check};

@@ -81,7 +81,7 @@ static guint64 update_state(const ObservationStep *step, const RowPair *rows, co
 
 /* Judges a key that the source has inserted or deleted during the series. That replaces the whole
  * row, and the replica can follow unless it was wrong about the row's presence. */
-static ObservationResult judge_moved(const ObservationStep *step, const Change *now)
+static ObservationResult decide_moved(const ObservationStep *step, const Change *now)
 {
     gboolean has_followed = (now->copies & TARGET_MOVED) != 0;
     if (now->pair->keyless)
@@ -118,7 +118,7 @@ ObservationResult observation_judge(const ObservationStep *step, const RowPair *
     if (step->after_barrier == 0)
         return OBSERVED_OPEN;
     if (now->copies & SOURCE_MOVED)
-        return judge_moved(step, now);
+        return decide_moved(step, now);
     if (!differs(now))
         return is_busy && step->has_statements ? OBSERVED_OPEN : OBSERVED_EQUAL;
     if (!step->is_last || now->copies / STILL_READ + 1 < step->after_barrier ||

@@ -60,6 +60,15 @@ gboolean open_keys_visit(OpenKeys *keys, Spool *open, guint most, OpenKeysFunc f
     return !repair_must_end(*failure) || error_move(error, failure);
 }
 
+gboolean open_keys_visit_all(const GPtrArray *tables, Spool *open, OpenKeysFunc func, gpointer data,
+                          GError **error)
+{
+    for (guint i = 0; i < tables->len; i++)
+        if (!open_keys_visit(tables->pdata[i], open, OPEN_KEYS_BATCH, func, data, error))
+            return FALSE;
+    return TRUE;
+}
+
 gboolean open_keys_keep(OpenKeys *keys, const Change *change, Spool *next, GError **error)
 {
     g_autoptr(GString) identity = g_string_new(NULL);

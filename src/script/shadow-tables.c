@@ -15,23 +15,23 @@ typedef struct {
     Kinds kinds;
     GPtrArray *tables;
     gboolean is_unknown;
-} Survey;
+} TriggerWrites;
 
 static void read_trigger(Table *table, const Value *cells, gpointer data)
 {
-    Survey *survey = data;
+    TriggerWrites *writes = data;
     FOR_EACH_CHANGE_KIND (kind) {
-        if (!(survey->kinds & KIND(kind)) ||
+        if (!(writes->kinds & KIND(kind)) ||
             !g_str_equal(cells[TRIGGER_EVENT].data, change_kind_name(kind)))
             continue;
         GPtrArray *written =
             cells[TRIGGER_BODY].length > 0
-                ? trigger_writes_find(cells[TRIGGER_BODY].data, table->schema, survey->functions)
+                ? trigger_writes_find(cells[TRIGGER_BODY].data, table->schema, writes->functions)
                 : NULL;
         if (written)
-            g_ptr_array_extend_and_steal(survey->tables, written);
+            g_ptr_array_extend_and_steal(writes->tables, written);
         else
-            survey->is_unknown = TRUE;
+            writes->is_unknown = TRUE;
     }
 }
 
@@ -41,14 +41,14 @@ gboolean shadow_tables_list(Connection *target, const Table *table, Kinds kinds,
     const Dialect *dialect = connection_dialect(target);
     g_autoptr(GPtrArray) asked = g_ptr_array_new();
     g_autoptr(GPtrArray) written = g_ptr_array_new_with_free_func((GDestroyNotify)table_free);
-    Survey survey = {dialect_get(dialect, "pure-functions"), kinds, written, FALSE};
+    TriggerWrites writes = {dialect_get(dialect, "pure-functions"), kinds, written, FALSE};
     *found = NULL;
     if (!dialect_get(dialect, "replica-trigger-bodies"))
         return TRUE;
     g_ptr_array_add(asked, (gpointer)table);
-    if (!catalog_ask(target, "replica-trigger-bodies", asked, read_trigger, &survey, error))
+    if (!catalog_ask(target, "replica-trigger-bodies", asked, read_trigger, &writes, error))
         return FALSE;
-    if (!survey.is_unknown)
+    if (!writes.is_unknown)
         *found = g_steal_pointer(&written);
     return TRUE;
 }

@@ -13,7 +13,7 @@ static const char WRITE[] =
     "|DELETE\\s+" MODIFIERS "FROM\\b\\s*" TABLE "(?=\\s*(?:;|$|\\b(?:WHERE|ORDER|LIMIT)\\b)))";
 
 /* These may hide a write, unless WRITE has matched them. */
-static const char SUSPECT[] = "\\b(?:INSERT|REPLACE)\\b(?!\\s*\\()|(?<!KEY |FOR )\\bUPDATE\\b"
+static const char OTHER_WRITE[] = "\\b(?:INSERT|REPLACE)\\b(?!\\s*\\()|(?<!KEY |FOR )\\bUPDATE\\b"
                               "|\\b(?:DELETE|CALL|NEXTVAL|NEXT VALUE)\\b";
 
 /* A quoted name, which is kept, or else a string or a comment. */
@@ -89,5 +89,5 @@ GPtrArray *trigger_writes_find(const char *body, const char *schema, const char 
     g_autofree char *rest = substitute(WRITE, spaced, take_write, &(Writes){schema, tables});
     g_autofree char *call = g_strdup_printf(
         "[`\"] ?\\(|\\. ?[\\w$]+ ?\\(|(?<![\\w$])(?!(?:%s) ?\\()[\\w$]+ ?\\(", functions);
-    return matches(SUSPECT, rest) || matches(call, rest) ? NULL : g_steal_pointer(&tables);
+    return matches(OTHER_WRITE, rest) || matches(call, rest) ? NULL : g_steal_pointer(&tables);
 }

@@ -83,7 +83,7 @@ static RowPair parse_read(const char *text, const Change *change)
     return rows;
 }
 
-static char *judge_reads(const TablePair *pair, const char *reads, gboolean has_statements)
+static char *observe_reads(const TablePair *pair, const char *reads, gboolean has_statements)
 {
     g_autoptr(Change) change = g_new0(Change, 1);
     ObservationResult result = OBSERVED_OPEN;
@@ -129,8 +129,8 @@ static void test_observations(void)
     TablePair pair = {
         .columns = columns, .column_count = COLUMNS, .key_count = 1, .key_is_unique = {TRUE, TRUE}};
     FOR_EACH (test, cases) {
-        g_autofree char *with_rows = judge_reads(&pair, test->reads, FALSE);
-        g_autofree char *with_statements = judge_reads(&pair, test->reads, TRUE);
+        g_autofree char *with_rows = observe_reads(&pair, test->reads, FALSE);
+        g_autofree char *with_statements = observe_reads(&pair, test->reads, TRUE);
         expect_text(test->reads, with_rows, test->with_rows);
         expect_text(test->reads, with_statements, test->with_statements);
     }

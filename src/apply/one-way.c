@@ -28,6 +28,7 @@ typedef struct {
     /* A comparison after a round. With --recheck, it only finds candidates for `next`. */
     CompareOptions compare;
     Spool *differences;
+    gboolean collects_keys; /* see TargetOps.is_lagging */
     DiffCounts *found; /* for each table */
 } OneWay;
 
@@ -108,6 +109,8 @@ static gboolean compare_keys(OneWay *self, const TablePair *pair, Spool *earlier
                              DiffCounts *found, GError **error)
 {
     guint64 keys = 0;
+    if (self->collects_keys)
+        return spool_copy_table(earlier, spool, pair, error);
     FOR_EACH_CHANGE_KIND (kind)
         keys += spool_count(earlier, pair, kind);
     progress_begin_table("verifying", pair, keys);
@@ -227,8 +230,11 @@ static gboolean keep_lasting(OneWay *self, Spool *candidates, GError **error)
         if (table_result_is_usable(result))
             g_array_append_vals(tables, &(RecheckTable){.pair = result->pair}, 1);
     }
-    gboolean is_decided = recheck_until_decided(take_connections(self), &self->rounds.compare,
-                                                tables, candidates, self->next, error);
+    ConnectionPair *connections = take_connections(self);
+    const CompareOptions *options = &self->rounds.compare;
+    gboolean is_decided = self->collects_keys
+        ? self->target->compare_all_keys(self->repair, connections, options, tables, candidates, self->next, error)
+        : recheck_until_decided(connections, options, tables, candidates, self->next, error);
     for (guint i = 0; i < tables->len; i++) {
         RecheckTable *table = &g_array_index(tables, RecheckTable, i);
         self->found[table->pair->id] = table->found;
@@ -245,7 +251,8 @@ static gboolean find_differences(OneWay *self, TableStep step, GError **error)
 {
     const Rounds *rounds = &self->rounds;
     g_autoptr(Spool) candidates = NULL;
-    if (rounds->compare.recheck_delay > 0 && !(candidates = spool_new(error)))
+    self->collects_keys = self->target->is_lagging && self->target->is_lagging(self->repair);
+    if ((rounds->compare.recheck_delay > 0 || self->collects_keys) && !(candidates = spool_new(error)))
         return FALSE;
     self->compare = candidates ? recheck_compare_options(&rounds->compare) : rounds->compare;
     self->differences = candidates ? candidates : self->next;
@@ -323,4 +330,4 @@ static gboolean look_up_keys(G_GNUC_UNUSED const Repair *repair, const TablePair
            compare_keys_again(pair, connections, options, earlier, spool, found, error);
 }
 
-const TargetOps ORDINARY_TARGET = {parallel_apply, look_up_keys, NULL};
+const TargetOps ORDINARY_TARGET = {.write = parallel_apply, .compare_keys = look_up_keys};

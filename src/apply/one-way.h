@@ -21,6 +21,13 @@ typedef struct {
     /* If this is not NULL, a scan of the target only finds candidate keys, which `compare_keys`
      * must confirm. It returns the options for such a scan. */
     CompareOptions (*candidate_options)(const CompareOptions *options);
+
+    /* If this is not NULL and returns TRUE, comparing keys involves a long wait. Those of all tables
+     * are then collected for one call of `compare_all_keys`, with an array of RecheckTable. */
+    gboolean (*is_lagging)(const Repair *repair);
+    gboolean (*compare_all_keys)(const Repair *repair, ConnectionPair *connections,
+                                 const CompareOptions *options, GArray *tables, Spool *earlier,
+                                 Spool *spool, GError **error);
 } TargetOps;
 
 extern const TargetOps ORDINARY_TARGET;

@@ -178,3 +178,13 @@ gboolean compare_keys_again(const TablePair *pair, ConnectionPair *connections,
     *counts = sink.counts;
     return compared;
 }
+
+gboolean compare_check_deletes(const TablePair *pair, ConnectionPair *connections,
+                               const CompareOptions *options, Spool *spool,
+                               const DiffCounts *counts, GError **error)
+{
+    return !compare_options_may_delete(options, SOURCE) || counts->changes[CHANGE_DELETE] == 0 ||
+           (connection_pair_open(connections, error) &&
+            check_absences(pair, connections, options, spool, counts, FALSE, error) &&
+            check_keyless_deletes(pair, connections, options, spool, error));
+}

@@ -20,3 +20,9 @@ gboolean compare_table(const TablePair *pair, ConnectionPair *connections, Pool 
 gboolean compare_keys_again(const TablePair *pair, ConnectionPair *connections,
                             const CompareOptions *options, Spool *earlier, Spool *spool,
                             DiffCounts *counts, GError **error);
+
+/* Runs the checks that precede a repair's deletes, for changes that were found without
+ * `options->for_repair`. `counts` must count the changes in `spool`. */
+gboolean compare_check_deletes(const TablePair *pair, ConnectionPair *connections,
+                               const CompareOptions *options, Spool *spool,
+                               const DiffCounts *counts, GError **error);

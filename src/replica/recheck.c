@@ -203,13 +203,19 @@ gboolean recheck_tables(const Rechecker *rechecker, GArray *tables, Spool *earli
     return recheck(rechecker, tables, earlier, spool, FALSE, error);
 }
 
+gboolean recheck_repaired_tables(const Rechecker *rechecker, GArray *tables, Spool *earlier,
+                                 Spool *spool, GError **error)
+{
+    return recheck(rechecker, tables, earlier, spool, TRUE, error);
+}
+
 gboolean recheck_table(const Rechecker *rechecker, const TablePair *pair, Spool *earlier,
                        Spool *spool, DiffCounts *found, GError **error)
 {
     g_autoptr(GArray) tables = g_array_new(FALSE, FALSE, sizeof(RecheckTable));
     g_array_append_vals(tables, &(RecheckTable){.pair = pair}, 1);
     RecheckTable *only = &g_array_index(tables, RecheckTable, 0);
-    if (!recheck(rechecker, tables, earlier, spool, TRUE, error))
+    if (!recheck_repaired_tables(rechecker, tables, earlier, spool, error))
         return FALSE;
     *found = only->found;
     return !only->error || error_move(error, &only->error);

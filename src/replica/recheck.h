@@ -18,6 +18,10 @@
 gboolean recheck_tables(const Rechecker *rechecker, GArray *tables, Spool *earlier, Spool *spool,
                         GError **error);
 
+/* The same for keys that have been repaired, most of which then need no barrier. */
+gboolean recheck_repaired_tables(const Rechecker *rechecker, GArray *tables, Spool *earlier,
+                                 Spool *spool, GError **error);
+
 /* Rechecks one table after a repair. On a replica, this replaces compare_keys_again(). */
 gboolean recheck_table(const Rechecker *rechecker, const TablePair *pair, Spool *earlier,
                        Spool *spool, DiffCounts *found, GError **error);

@@ -134,9 +134,9 @@ static gboolean await_quick_replica(const Applier *applier, GError **error)
                           "the source is less busy");
 }
 
-static gboolean has_fallen_behind(const Applier *applier)
+static gboolean is_lagging(const Repair *repair)
 {
-    return replica_was_lagging(source_lock_replica(applier->repair->source_lock));
+    return replica_was_lagging(source_lock_replica(repair->source_lock));
 }
 
 static gboolean try_repeatedly(const Batch *batch, GError **error)
@@ -151,7 +151,7 @@ static gboolean try_repeatedly(const Batch *batch, GError **error)
         gboolean is_enough = batch->count > 1
                                  ? tries >= TRIES_BEFORE_SPLITTING
                                  : tries >= FEWEST_TRIES && g_get_monotonic_time() > deadline;
-        if (!error_is(failure, ERROR_LOCK_LOST) || is_enough || has_fallen_behind(batch->applier))
+        if (!error_is(failure, ERROR_LOCK_LOST) || is_enough || is_lagging(batch->applier->repair))
             return error_move(error, &failure);
         g_info("locking the source's rows again: %s", failure->message);
         g_usleep(tries * PAUSE_MICROSECONDS);
@@ -197,7 +197,7 @@ static gboolean apply_in_batches(const Applier *applier, Plan *plan, const GPtrA
         gboolean is_done = !has_failed(&batch) && try_repeatedly(&batch, &failure);
         if (repair_must_end(failure))
             return error_move(error, &failure);
-        if (error_is(failure, ERROR_LOCK_LOST) && has_fallen_behind(applier))
+        if (error_is(failure, ERROR_LOCK_LOST) && is_lagging(applier->repair))
             g_clear_error(&failure);
         if (error_is(failure, ERROR_LOCK_LOST) && batch.count > 1) {
             *size = batch.count / 2;
@@ -229,7 +229,7 @@ static gboolean can_lock_chunk(const GPtrArray *chunk)
 static gboolean write_plan(const Applier *applier, Plan *plan, G_GNUC_UNUSED guint jobs,
                            GError **error)
 {
-    gboolean is_lagging = has_fallen_behind(applier);
+    gboolean was_lagging = is_lagging(applier->repair);
     g_autoptr(LaggedRepair) lagged = lagged_repair_new(applier, plan);
     g_auto(Replacement) replacement = {.repair = applier->repair, .plan = plan};
     g_auto(Transaction) transaction = {
@@ -246,7 +246,7 @@ static gboolean write_plan(const Applier *applier, Plan *plan, G_GNUC_UNUSED gui
         ChunkPlace place = replacement_place_chunk(&replacement, chunk);
         if (place != CHUNK_ALONE)
             is_written = transaction_add_chunk(&transaction, chunk, place == CHUNK_LAST, error);
-        else if (is_lagging || !can_lock_chunk(chunk))
+        else if (was_lagging || !can_lock_chunk(chunk))
             is_written = lagged_repair_add_chunk(lagged, chunk, error);
         else
             is_written = apply_in_batches(applier, plan, chunk, &size, error);
@@ -263,4 +263,14 @@ static gboolean compare_keys(const Repair *repair, const TablePair *pair,
                          earlier, spool, found, error);
 }
 
-const TargetOps REPLICA_TARGET = {write_plan, compare_keys, recheck_compare_options};
+static gboolean compare_all_keys(const Repair *repair, ConnectionPair *connections,
+                                 const CompareOptions *options, GArray *tables, Spool *earlier,
+                                 Spool *spool, GError **error)
+{
+    SourceLock *lock = repair->source_lock;
+    Rechecker rechecker = {source_lock_replica(lock), lock, connections, options};
+    return recheck_repaired_tables(&rechecker, tables, earlier, spool, error);
+}
+
+const TargetOps REPLICA_TARGET = {write_plan, compare_keys, recheck_compare_options, is_lagging,
+                                  compare_all_keys};

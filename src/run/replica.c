@@ -268,23 +268,6 @@ gboolean job_open_replica(Job *job, ConnectionPair *connections, GError **error)
 
 /* After the comparison */
 
-static gboolean copy_changes(Spool *from, Spool *to, const TablePair *pair, GError **error)
-{
-    g_autoptr(SpoolReader) reader = spool_reader_new(from, pair, SPOOL_ALL_KINDS, error);
-    g_autoptr(GString) identity = g_string_new(NULL);
-    for (;;) {
-        g_autoptr(Change) change = NULL;
-        gboolean added = FALSE;
-        if (!reader || !spool_reader_next(reader, &change, error))
-            return FALSE;
-        if (!change)
-            return TRUE;
-        change_identify(change, identity);
-        if (!spool_add(to, change, identity, &added, error))
-            return FALSE;
-    }
-}
-
 /* Lag can hide a difference for a moment, as when the target's counter is one too high and also one
  * increment behind. Row-based replication then overwrites the wrong value, but statement-based
  * replication preserves it. This second comparison waits for the replica between reading the source
@@ -303,7 +286,7 @@ static gboolean compare_without_lag(Job *job, GError **error)
     for (guint i = 0; compared && i < job->tables.results->len; i++) {
         const TableResult *result = job->tables.results->pdata[i];
         compared =
-            !table_result_is_usable(result) || copy_changes(found, job->spool, result->pair, error);
+            !table_result_is_usable(result) || spool_copy_table(found, job->spool, result->pair, error);
     }
     return compared;
 }
@@ -333,7 +316,7 @@ static gboolean compare_with_snapshot(Job *job, ConnectionPair *connections, GEr
         g_autoptr(Spool) found = spool_new(error);
         if (!found ||
             !compare_table(result->pair, connections, NULL, &options, found, &counts, error) ||
-            !copy_changes(found, job->spool, result->pair, error) ||
+            !spool_copy_table(found, job->spool, result->pair, error) ||
             !connection_execute(source, "snapshot-unlock", error))
             return error_prefix(error, "table \"%s\"", result->name);
     }
@@ -388,6 +371,22 @@ static GArray *list_rechecks(const Job *job)
     return rechecks;
 }
 
+/* The comparison has left out the checks that precede a delete, as its differences may have been
+ * lag. */
+static gboolean check_deletes(const Job *job, ConnectionPair *connections, GArray *rechecks,
+                              GError **error)
+{
+    for (guint i = 0; i < rechecks->len; i++) {
+        RecheckTable *recheck = &g_array_index(rechecks, RecheckTable, i);
+        if (!recheck->error &&
+            !compare_check_deletes(recheck->pair, connections, &job->compare, job->spool,
+                                   &recheck->found, &recheck->error) &&
+            repair_must_end(recheck->error))
+            return error_move(error, &recheck->error);
+    }
+    return TRUE;
+}
+
 static void record_recheck(TableResult *result, RecheckTable *recheck)
 {
     FOR_EACH_SIDE (side)
@@ -415,6 +414,7 @@ gboolean job_recheck_replica(Job *job, gboolean is_compared, GError **error)
         (job->replica ? recheck_tables(&rechecker, rechecks, candidates, job->spool, error)
                       : recheck_until_decided(connections, &job->compare, rechecks, candidates,
                                               job->spool, error));
+    is_rechecked = is_rechecked && check_deletes(job, connections, rechecks, error);
     pool_give_back(job->session->pool, connections);
     for (guint i = 0; i < rechecks->len; i++) {
         RecheckTable *recheck = &g_array_index(rechecks, RecheckTable, i);

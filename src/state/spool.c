@@ -343,3 +343,20 @@ gboolean spool_remove_delete(Spool *spool, const TablePair *pair, const GString 
     *count_of(spool, pair, CHANGE_DELETE) -= *removed ? 1 : 0;
     return check_usable(spool, error);
 }
+
+gboolean spool_copy_table(Spool *from, Spool *to, const TablePair *pair, GError **error)
+{
+    g_autoptr(SpoolReader) reader = spool_reader_new(from, pair, SPOOL_ALL_KINDS, error);
+    g_autoptr(GString) identity = g_string_new(NULL);
+    for (;;) {
+        g_autoptr(Change) change = NULL;
+        gboolean added = FALSE;
+        if (!reader || !spool_reader_next(reader, &change, error))
+            return FALSE;
+        if (!change)
+            return TRUE;
+        change_identify(change, identity);
+        if (!spool_add(to, change, identity, &added, error))
+            return FALSE;
+    }
+}

@@ -58,3 +58,6 @@ gboolean spool_count_withdrawn(Spool *spool, const TablePair *pair, const GStrin
 /* Removes the delete under a key, and sets `*removed` if there was one. */
 gboolean spool_remove_delete(Spool *spool, const TablePair *pair, const GString *identity,
                              gboolean *removed, GError **error);
+
+/* Adds to `to` a change for each key that the table has in `from`. */
+gboolean spool_copy_table(Spool *from, Spool *to, const TablePair *pair, GError **error);

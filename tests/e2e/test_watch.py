@@ -7,12 +7,13 @@ are one group, so that one worker starts the servers once.
 import contextlib
 import functools
 import os
+import shlex
 import signal
 import time
 
 import pytest
 
-from support import database, program, replication
+from support import database, examples, program, replication
 from support.background import wait_until
 from support.changes import delete, insert, ordered, reported, update
 from support.matrix import available
@@ -116,7 +117,7 @@ def test_gate_waits_for_rows_in_flight(logged):
         with replicator.paused():
             replicator.write(1, 2, 3)
             watch.send()
-            watch.wait_for_log("IN (1, 2, 3)", times=10)
+            watch.wait_for_log("BETWEEN 1 AND 3", times=10)
         result = watch.finish().expect(0)
     assert result.verdicts == {"t": "equal"} and not watch.confirmed
     logged.assert_equal()
@@ -546,3 +547,39 @@ def test_key_that_enters_a_second_shard(logged):
     with watching(logged, *QUICK, *MERGE) as watch:
         logged.source.insert("t_1", [(0, "same")])
         assert '"t_0" and "t_1"' in watch.gate().expect(2).stderr
+
+
+# The manual's examples
+
+@pytest.fixture
+def shell(logged, tmp_path):
+    made = examples.Shell(tmp_path)
+    made.names = {"mysql://old/shop": logged.source.url(),
+                  "postgresql://new/shop": logged.target.url()}
+    return made
+
+
+@on("mariadb-postgresql")
+def test_example_of_the_manual(logged, shell):
+    logged.create("id INTEGER PRIMARY KEY, status VARCHAR(9)", [(1, "new"), (2, "paid")],
+                  [(1, "new"), (2, "new")], "orders")
+    [transcript] = examples.in_manual()["tablemend-watch.7"]
+    shell.run(transcript, 1)
+
+
+@on("mariadb-postgresql")
+def test_cutover_recipe(logged, shell, tmp_path):
+    """The last write before the stop reaches the target only after the signal."""
+    fill(logged, 2, "orders")
+    script, transcript = examples.in_manual()["tablemend-recipes.7: CUT OVER TO A NEW DATABASE"]
+    shell.write("cutover.sh", script)
+    source, target = (shlex.join(side.server.client_command(side.name)) for side in logged.sides)
+    last_write = "echo \"INSERT INTO orders VALUES (2, 'last')\""
+    shell.variables = {"MYSQL_PWD": logged.source.server.password,
+                       "PGPASSWORD": logged.target.server.password}
+    shell.install("app-stop-writes", f"{last_write} | {source}; (sleep 1; {last_write} | {target}) &")
+    shell.install("app-stop-replicator", "true")
+    shell.install("app-use-new-database", "touch switched")
+    shell.run(transcript, 0, 0)
+    assert (tmp_path / "switched").exists()
+    logged.assert_equal()

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import threading
+from types import SimpleNamespace
 
 from support import program
 from support.changes import reported
@@ -54,8 +55,8 @@ class Watch:
     @property
     def confirmed(self):
         """The changes that were printed as they were confirmed, in the form of reported()."""
-        rows = [json.dumps(line) for line in self.lines if line["type"] == "row" and "time" in line]
-        return reported(program.Result(self._arguments, 0, "\n".join(rows), ""))
+        rows = [line for line in self.lines if line["type"] == "row" and "time" in line]
+        return reported(SimpleNamespace(rows=rows))
 
     def wait_for(self, kind, **fields):
         """Return the next line of that type with these fields, and go on from there."""

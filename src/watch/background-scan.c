@@ -46,15 +46,16 @@ static void free_result(gpointer data)
     table_result_free(data);
 }
 
-BackgroundScan *background_scan_start(SharedJob *catalogs, const GPtrArray *tables, gboolean is_periodic, GError **error)
+BackgroundScan *background_scan_start(SharedJob *catalogs, const GPtrArray *tables,
+                                      gboolean is_periodic, GError **error)
 {
     g_autoptr(BackgroundScan) scan = g_new(BackgroundScan, 1);
     *scan = (BackgroundScan){.is_periodic = is_periodic,
-                   .began = g_get_monotonic_time(),
-                   .began_at = g_get_real_time() / G_USEC_PER_SEC,
-                   .tables = g_array_new(FALSE, FALSE, sizeof(ScannedTable)),
-                   .settings = adapt_settings(catalogs->job.settings, is_periodic),
-                   .catalogs = shared_job_ref(catalogs)};
+                             .began = g_get_monotonic_time(),
+                             .began_at = g_get_real_time() / G_USEC_PER_SEC,
+                             .tables = g_array_new(FALSE, FALSE, sizeof(ScannedTable)),
+                             .settings = adapt_settings(catalogs->job.settings, is_periodic),
+                             .catalogs = shared_job_ref(catalogs)};
     session_init_copy(&scan->session, &catalogs->session, &scan->settings);
     if (!job_init(&scan->job, &scan->session, error))
         return NULL;

@@ -31,8 +31,8 @@ typedef struct {
 } BackgroundScan;
 
 /* Starts to scan these WatchedTables, which belong to `catalogs`. */
-BackgroundScan *background_scan_start(SharedJob *catalogs, const GPtrArray *tables, gboolean is_periodic,
-                 GError **error);
+BackgroundScan *background_scan_start(SharedJob *catalogs, const GPtrArray *tables,
+                                      gboolean is_periodic, GError **error);
 
 /* A scan sends a wakeup when it ends. */
 gboolean background_scan_has_ended(BackgroundScan *scan);

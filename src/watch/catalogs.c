@@ -26,6 +26,23 @@ gboolean watcher_fail_table(Watcher *watcher, WatchedTable *table, GError *failu
 
 /* Reloading */
 
+static gboolean has_name(G_GNUC_UNUSED gpointer key, gpointer table, gpointer name)
+{
+    return g_str_equal(((const WatchedTable *)table)->result->name, name);
+}
+
+/* A redefined table starts afresh, except for what the watch has already done to it. */
+static WatchedTable *replace_table(Watcher *watcher, TableResult *result, GHashTable *old)
+{
+    WatchedTable *table = watched_table_new(result, watcher->next_id++);
+    const WatchedTable *before = g_hash_table_find(old, has_name, result->name);
+    if (before) {
+        table->deleted = before->deleted;
+        table->is_backed_up = before->is_backed_up;
+    }
+    return table;
+}
+
 /* Gives each result of the new job its WatchedTable. Returns the tables that are gone, or have been
  * redefined, as the values of a hash table. */
 static GHashTable *match_tables(Watcher *watcher, const GPtrArray *results)
@@ -46,7 +63,7 @@ static GHashTable *match_tables(Watcher *watcher, const GPtrArray *results)
         if (definition && g_hash_table_steal_extended(old, definition, &name, &table))
             watched_table_rebind(table, result);
         else
-            table = watched_table_new(result, watcher->next_id++);
+            table = replace_table(watcher, result, old);
         if (table_result_has_failed(result) && !watcher->is_at_gate)
             g_warning("%s", ((const GError *)result->errors->pdata[0])->message);
         g_ptr_array_add(watcher->tables, table);

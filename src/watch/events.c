@@ -1,4 +1,5 @@
-/* Acts on what the logs have said: a row's key becomes pending, and anything else asks for a scan. */
+/* Acts on what the logs have said: a row's key becomes pending, and anything else asks for a scan.
+ */
 #include "watch/watcher.h"
 
 #include "util/error.h"

@@ -105,8 +105,8 @@ static gboolean decide_all(Watcher *watcher, GError **error)
     }
 }
 
-/* Replaces the estimated numbers of rows with counts, for as many small tables as a moment allows. A
- * table whose counts the differences do not explain is scanned. */
+/* Replaces the estimated numbers of rows with counts, for as many small tables as a moment allows.
+ * A table whose counts the differences do not explain is scanned. */
 static gboolean count_small_tables(Watcher *watcher, GError **error)
 {
     gint64 deadline = g_get_monotonic_time() + MILLISECONDS(COUNTING_MILLISECONDS);

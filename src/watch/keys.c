@@ -14,9 +14,8 @@ enum {
 
 static gboolean has_same_row(const Change *a, const Change *b, Side side)
 {
-    return a->held[side] == b->held[side] &&
-           (a->held[side] == 0 || a->pair->keyless ||
-            row_read_matches(a, side, b->row[side]->cells));
+    return a->held[side] == b->held[side] && (a->held[side] == 0 || a->pair->keyless ||
+                                              row_read_matches(a, side, b->row[side]->cells));
 }
 
 /* Stores a key's new state, and prints it if the user has to know. */

@@ -79,8 +79,8 @@ static void record_repair(const Watcher *watcher, WatchedTable *table, const GEr
     if (diff_counts_total(&result->compare.counts) == 0 && !table_result_has_failed(result))
         return;
 
-    gboolean is_new =
-        failure && (!table->repair_error || !g_str_equal(failure->message, table->repair_error->message));
+    gboolean is_new = failure && (!table->repair_error ||
+                                  !g_str_equal(failure->message, table->repair_error->message));
     if (is_new && !watcher->is_at_gate)
         message_show_error(failure);
     g_clear_error(&table->repair_error);

@@ -187,7 +187,8 @@ static gboolean recheck_still_keys(const Pass *pass, const TablePair *pair, GErr
 {
     g_autoptr(Spool) confirmed = spool_new(error);
     DiffCounts found = {0};
-    return confirmed && recheck_table(pass->rechecker, pair, pass->still, confirmed, &found, error) &&
+    return confirmed &&
+           recheck_table(pass->rechecker, pair, pass->still, confirmed, &found, error) &&
            sort_out(pass, pair, confirmed, error);
 }
 

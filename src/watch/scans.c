@@ -6,7 +6,8 @@
 #include "watch/wakeup.h"
 
 enum {
-    SCAN_PAUSE_FACTOR = 3, /* a table that keeps needing scans rests this much longer than they take */
+    SCAN_PAUSE_FACTOR =
+        3, /* a table that keeps needing scans rests this much longer than they take */
     PERIODIC_ROWS = 1000000 /* a periodic scan takes no more tables once it has this many rows */
 };
 
@@ -46,7 +47,8 @@ static void record_scan(const Watcher *watcher, WatchedTable *table, const Backg
         table->failures = 0;
 }
 
-static gboolean collect_table(Watcher *watcher, const BackgroundScan *scan, guint position, GError **error)
+static gboolean collect_table(Watcher *watcher, const BackgroundScan *scan, guint position,
+                              GError **error)
 {
     const ScannedTable *scanned = &g_array_index(scan->tables, ScannedTable, position);
     const TableResult *result = scan->job.tables.results->pdata[position];
@@ -101,7 +103,8 @@ static gboolean start_needed_scan(Watcher *watcher, gint64 now, GError **error)
             (watcher->is_at_gate ? !watched_table_has_failed(table) : table->earliest_scan <= now))
             g_ptr_array_add(due, table);
     }
-    if (due->len > 0 && !(watcher->needed_scan = background_scan_start(watcher->catalogs, due, FALSE, error)))
+    if (due->len > 0 &&
+        !(watcher->needed_scan = background_scan_start(watcher->catalogs, due, FALSE, error)))
         return FALSE;
     for (guint i = 0; i < due->len; i++) {
         WatchedTable *table = due->pdata[i];
@@ -134,7 +137,8 @@ static gboolean start_periodic_scan(Watcher *watcher, gint64 now, GError **error
     for (gint64 rows = 0; count < due->len && rows < PERIODIC_ROWS; count++)
         rows += ((const WatchedTable *)due->pdata[count])->rows[SOURCE];
     g_ptr_array_set_size(due, (gint)count);
-    return count == 0 || (watcher->periodic_scan = background_scan_start(watcher->catalogs, due, TRUE, error));
+    return count == 0 ||
+           (watcher->periodic_scan = background_scan_start(watcher->catalogs, due, TRUE, error));
 }
 
 gboolean watcher_start_scans(Watcher *watcher, GError **error)

@@ -1,5 +1,6 @@
 /* A prepared Job with a Session of its own. It holds the catalogs as they were at one time. A watch
- * replaces it after DDL or a lost connection, and a scan that is still running keeps the old one. */
+ * replaces it after DDL or a lost connection, and a scan that is still running keeps the old one.
+ */
 #pragma once
 
 #include "run/job.h"

@@ -62,9 +62,7 @@ static Verdict verdict_of(const Watcher *watcher, const WatchedTable *table, gbo
     if (is_final)
         return table_result_verdict(table->result);
     Verdict verdict = watched_table_verdict(table);
-    return verdict == VERDICT_EQUAL && (watcher->trouble || watcher->needs_reload)
-               ? VERDICT_UNSETTLED
-               : verdict;
+    return verdict == VERDICT_EQUAL && watcher->trouble ? VERDICT_UNSETTLED : verdict;
 }
 
 /* A known difference says more than a table that cannot be judged at present. */
@@ -109,8 +107,8 @@ static LiveStatus find_status(const Watcher *watcher, gboolean is_final)
         status.verdict = worse_of(status.verdict, verdict);
         status.equal_tables += verdict_status(verdict) == STATUS_EQUAL;
         status.differing += diff_counts_total(&table->differences);
-        status.unsettled += is_final ? table->result->compare.counts.still_changing
-                                     : table->keys[KNOWN_UNSETTLED];
+        status.unsettled +=
+            is_final ? table->result->compare.counts.still_changing : table->keys[KNOWN_UNSETTLED];
         if (!status.reason && !is_final)
             status.reason = explain_table(table);
         if (!table->is_logged && table->checked_at && !is_final)
@@ -128,12 +126,12 @@ static void write_metrics(Watcher *watcher, Status status, gboolean is_final)
     for (guint i = 0; i < watcher->tables->len; i++) {
         const WatchedTable *table = watcher->tables->pdata[i];
         Verdict verdict = verdict_of(watcher, table, is_final);
-        TableMetrics line = {
-            .table = table->result->name,
-            .verdict = table->has_compared || is_final ? verdict_name(verdict) : "pending",
-            .differing = diff_counts_total(&table->differences),
-            .pending = watcher_count_pending(watcher, table),
-            .checked_at = table->checked_at};
+        TableMetrics line = {.table = table->result->name,
+                             .verdict = table->has_compared || is_final ? verdict_name(verdict)
+                                                                        : "pending",
+                             .differing = diff_counts_total(&table->differences),
+                             .pending = watcher_count_pending(watcher, table),
+                             .checked_at = table->checked_at};
         metrics_add(watcher->metrics, &line);
     }
     if (!metrics_write(watcher->metrics, status, &failure))
@@ -160,10 +158,10 @@ gboolean watcher_publish(Watcher *watcher, GError **error)
     }
     LiveStatus status = find_status(watcher, FALSE);
     g_autofree char *reason = (char *)status.reason;
-    g_autofree char *state =
-        g_strdup_printf("%d %u %u %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %" G_GINT64_FORMAT " %s",
-                        status.verdict, status.tables, status.equal_tables, status.differing,
-                        status.unsettled, status.as_of, reason ? reason : "");
+    g_autofree char *state = g_strdup_printf(
+        "%d %u %u %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %" G_GINT64_FORMAT " %s",
+        status.verdict, status.tables, status.equal_tables, status.differing, status.unsettled,
+        status.as_of, reason ? reason : "");
     gboolean has_changed =
         (watcher->last_status || has_compared) && g_strcmp0(state, watcher->last_status) != 0;
     if (has_changed || g_get_monotonic_time() >= watcher->next_metrics)

@@ -12,7 +12,7 @@ typedef struct {
      * never change, so the keys that refer to it stay valid. */
     TableResult *result;
     TablePair pair;
-    char *definition; /* NULL for a table that cannot be compared, whose result says why */
+    char *definition;   /* NULL for a table that cannot be compared, whose result says why */
     gboolean is_logged; /* both sides' logs show all of its changes */
 
     gboolean needs_scan;   /* it may have changed in ways that no running scan will see */

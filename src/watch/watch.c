@@ -124,15 +124,13 @@ static gboolean refresh_catalogs(Watcher *watcher, GError **error)
     return !watcher->needs_reload || watcher_reload(watcher, error);
 }
 
-/* The status is published before a repair, so that the user sees what is being repaired. */
+/* New connections come first after trouble, and new catalogs follow the events that ask for them.
+ * The status is published before a repair, so that the user sees what is being repaired. */
 static gboolean step(Watcher *watcher, GError **error)
 {
     if (!refresh_catalogs(watcher, error) || !watcher_take_events(watcher, NULL, error) ||
-        !watcher_collect_scans(watcher, error))
-        return FALSE;
-    if (watcher->needs_reload)
-        return TRUE;
-    if (!watcher_start_scans(watcher, error) || !watcher_check_keys(watcher, error) ||
+        !watcher_collect_scans(watcher, error) || !refresh_catalogs(watcher, error) ||
+        !watcher_start_scans(watcher, error) || !watcher_check_keys(watcher, error) ||
         !watcher_review_due(watcher, error))
         return FALSE;
     g_clear_error(&watcher->trouble);

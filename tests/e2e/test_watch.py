@@ -38,7 +38,7 @@ def on(*setups):
 @pytest.fixture(scope="module")
 def clusters():
     with contextlib.ExitStack() as stack:
-        yield functools.cache(lambda engine: stack.enter_context(replication.started(engine)))
+        yield functools.cache(lambda engine: stack.enter_context(replication.started(engine, relays=True)))
 
 
 @pytest.fixture
@@ -117,7 +117,7 @@ def test_gate_waits_for_rows_in_flight(logged):
         with replicator.paused():
             replicator.write(1, 2, 3)
             watch.send()
-            watch.wait_for_log("BETWEEN 1 AND 3", times=10)
+            watch.wait_for_log("FROM `t` WHERE `id`", times=10)
         result = watch.finish().expect(0)
     assert result.verdicts == {"t": "equal"} and not watch.confirmed
     logged.assert_equal()
@@ -432,6 +432,7 @@ def test_repair_keeps_to_the_limit_on_deletes_over_many_rounds(logged, tmp_path)
             logged.source.execute(f"DELETE FROM t WHERE id = {key}")
             watch.wait_for("healed", key={"id": str(key)})
         logged.assert_equal()
+        logged.execute("ALTER TABLE t ADD COLUMN w INTEGER")
         with logged.unchanged(logged.target):
             logged.source.execute("DELETE FROM t WHERE id = 3")
             watch.wait_for_log("would lose 3 rows")

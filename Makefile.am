@@ -11,7 +11,7 @@ dist_man_MANS = man/tablemend.1 man/tablemend-job.5 man/tablemend-output.5 \
 	man/tablemend-migrations.7 \
 	man/tablemend-recipes.7 man/tablemend-repairs.7 \
 	man/tablemend-replicas.7 man/tablemend-schemas.7 man/tablemend-tuning.7 \
-	man/tablemend-two-way.7
+	man/tablemend-two-way.7 man/tablemend-watch.7
 
 # Not in bin/, where one would hide the program that it stands in for.
 pkgdata_SCRIPTS = contrib/import-job contrib/pt-table-sync

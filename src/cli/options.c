@@ -356,7 +356,7 @@ const Option options[] = {
     {"max-lag", 0, "SECONDS", "pause while the replica is further behind",
      ALL, INTO(read_number, replica_options.max_lag), .least = 1, .most = 1000000},
     {"log-repair", 0, NULL, "leave the replica's binary log on",
-     APPLY, INTO(read_flag, replica_options.logs_repair)},
+     APPLY | WATCH, INTO(read_flag, replica_options.logs_repair)},
     {"resume-replication", 0, NULL, "get a replica that a row has stopped going again",
      APPLY, INTO(read_flag, replica_options.resumes)},
     {"recheck", 0, "SECONDS", "TARGET may be up to this far behind",

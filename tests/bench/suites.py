@@ -7,7 +7,8 @@ from typing import Callable, NamedTuple
 
 from bench import (csv_suite, dependent_rows, fleet_suite, growth, many_tables, orders,
                    parquet_suite, report, shape_suites, shapes, shard_suite, tools, transform_suite,
-                   trino, wide_rows)
+                   trino, watch_suite,
+                   wide_rows)
 from bench.engines import SOURCE, TARGET, Pair
 from bench.runner import Case, Result, Runner
 from bench.table import Table
@@ -261,6 +262,7 @@ SUITES = {
     "wal": Suite(shape_suites.wal, (*shapes.STATES,)),
     "where": Suite(shape_suites.where, (*shape_suites.WHERE_COLUMNS,)),
     "fill": Suite(shape_suites.fill, shape_suites.FILL_SOURCES),
+    "watch": Suite(watch_suite.measure, (*watch_suite.SIZES,)),
     "growth": Suite(growth.measure, (*growth.CASES,)),
     **{run.__name__: Suite(run) for run in (keys, latency, throttle, queries, apply, scale, memory,
                                             classic, order, tables, lakehouse)},

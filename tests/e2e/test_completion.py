@@ -24,7 +24,7 @@ def test_every_option_is_offered():
 
 
 def test_commands_values_and_files():
-    assert complete("-v", "") == ["diff", "plan", "apply"]
+    assert complete("-v", "") == ["diff", "plan", "apply", "watch"]
     assert complete("apply", "--triggers", "") == ["refuse", "fire", "skip", "override"]
     assert complete("apply", "--foreign-keys", "") == ["check", "skip"]
     assert complete("apply", "--max-deletes", "=") == ["all"]

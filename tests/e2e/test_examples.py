@@ -19,6 +19,9 @@ TRIED = {
     "tablemend-files.7",
     "tablemend-recipes.7: KEEP REFERENCE DATA IN GIT",
     "tablemend-recipes.7: CHECK AN EXPORT",
+    # by test_watch.py
+    "tablemend-watch.7",
+    "tablemend-recipes.7: CUT OVER TO A NEW DATABASE",
     "tablemend.1",  # by test_the_three_commands
     "tablemend-replicas.7: A replica",  # by test_repair_a_replica
     "tablemend-templates.5: ADDING A DIALECT",  # by test_templates_manual.py

@@ -21,13 +21,14 @@ REPLACE(CONVERT((SELECT CHARSET(MAX(${quoted})) FROM tablemend_result) USING utf
 REPLACE(CONVERT((SELECT COLLATION(MAX(${quoted})) FROM tablemend_result) USING utf8mb4), 'binary', 'utf8mb4_bin')
 --: result-columns = (WITH tablemend_result AS (SELECT * FROM ${relation} LIMIT 0) ${list})
 
+-- A text gets no COLLATE, which would clash with that of the hash.
 --: typed =
 --: typed.integer = ${value}
 --: typed.decimal = CAST(${value} AS DECIMAL(65$[, ${scale}$]))
 --: typed.float = CAST(${value} AS FLOAT)
 --: typed.double = CAST(${value} AS DOUBLE)
---: typed.text = CONVERT(${value} USING ${charset}) COLLATE ${collation}
---: typed.char = CONVERT(${value} USING ${charset}) COLLATE ${collation}
+--: typed.text = CONVERT(${value} USING ${charset})
+--: typed.char = CONVERT(${value} USING ${charset})
 --: typed.binary = CAST(${value} AS BINARY$[${?fixed}(${length})$])
 --: typed.binary.structured =
 --: typed.date = CAST(${value} AS DATE)
@@ -59,7 +60,7 @@ IF(${zone-on-calendar}, ${column} + INTERVAL CAST(IFNULL(${zone-shift},
 INSERT(INSERT(INSERT(INSERT(LEFT(${mask-digest}, 32), 21, 0, '-'), 17, 1, '-8'), 13, 1, '-4'), 9, 0, '-')
 --: mask-integer = CAST(${value} AS $[${?unsigned}UNSIGNED$|SIGNED$])
 --: mask-integer.integer.year =
---: harmless-errors = ^(Query execution was interrupted|Out of (sort )?memory|The table '[^']*' is full$)
+--: harmless-errors = ^(Query execution was interrupted|Illegal mix of collations|Unknown column|Out of (sort )?memory|The table '[^']*' is full$)
 
 --: catalog-generated
 SELECT table_name, column_name, generation_expression FROM information_schema.columns

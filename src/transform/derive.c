@@ -336,6 +336,7 @@ static gboolean apply_mask(const Deriver *deriver, Column *column, const char *r
                             deriver->table->label);
     set_sql(column, sql);
     column_add_word(column, "masked");
+    g_clear_pointer(&column->order, g_free);
     if (is_null)
         column_add_word(column, "nullable");
     return TRUE;

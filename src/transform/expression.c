@@ -103,7 +103,9 @@ Column *expression_describe(Connection *connection, const Table *table, const ch
     Column *column = g_ptr_array_steal_index(result->columns, result->columns->len - 1);
     g_free(column->name);
     column->name = g_strdup(name);
-    column->expression = g_steal_pointer(&expression);
+    column->expression = column->charset ? dialect_expand(dialect, "typed", ABOUT_COLUMN(column),
+                                                          "value", expression, NULL)
+                                         : g_steal_pointer(&expression);
     mark_as_computed(column);
     if (g_regex_match_simple("\\bselect\\b", sql, G_REGEX_CASELESS | G_REGEX_RAW, 0))
         column_add_word(column, "reads-tables");

@@ -39,6 +39,18 @@ def test_no_shortcut_passes_over_an_expression(pair):
     assert reported(pair.plan("--target-expr", options[2])) == [update(9000, "n")]
 
 
+@on("mariadb", "mysql84")
+def test_the_types_of_a_query_are_those_of_its_table(pair):
+    pair.create("id INT UNSIGNED PRIMARY KEY, a TINYINT, b DECIMAL(6,3), c FLOAT, d DOUBLE, e BIT(9),"
+                " f CHAR(3), g VARCHAR(9) CHARSET latin1, h TEXT, i BINARY(2), j BLOB, k DATE,"
+                " l TIME(2), m DATETIME(3), n YEAR, o ENUM('x', 'y'), p JSON, q INT(4) ZEROFILL")
+    pair.source.insert("t", [(1, -1, "-1.5", "0.1", "0.1", 258, "f", "é", "ü", b"\0\1", b"\xff",
+                              "2024-01-02", "-01:02:03.5", "2024-01-02 03:04:05.678", 2024, "y",
+                              '{"a": 1}', 7), (2, *[None] * 17)])
+    pair.assert_converges([insert(1), insert(2)], "--source-query", "t=SELECT * FROM t",
+                          "--source-expr", "h=h COLLATE utf8mb4_bin")
+
+
 @on("postgresql")
 def test_an_index_on_a_changed_key_is_not_trusted(pair):
     pair.create("id INTEGER PRIMARY KEY, v INTEGER", [(1, 1), (2, 2), (3, 3)])

@@ -44,29 +44,23 @@ static gboolean check_column(const TablePair *pair, Side side, const Column *col
     return error_set_detail(error, "%s", reason);
 }
 
-typedef struct {
-    const Column *column;
-    const char *scope;
-} MarkSearch;
-
 /* The mark is not compared, so a row with a status such as 'deleted' would pass for a live one. */
-static gboolean check_texts(const ShardCall *call, gpointer data, GError **error)
+static gboolean check_texts(const TablePair *pair, Connection *connection, const Column *column,
+                            GError **error)
 {
-    const MarkSearch *search = data;
-    const Column *column = search->column;
-    const Dialect *dialect = connection_dialect(call->connection);
+    const Dialect *dialect = connection_dialect(connection);
+    Side side = connection->server->side;
     gboolean is_dynamic = column_has(column, TRAIT_DYNAMIC);
     if (!is_dynamic && !family_is_text(column->family))
         return TRUE;
     g_autoptr(GString) where = g_string_new(NULL);
     dialect_append(dialect, where, is_dynamic ? "unknown-dynamic-mark" : "unknown-mark",
                    ABOUT_COLUMN(column), NULL);
-    clause_add_filter(where, search->scope);
+    clause_add_filter(where, pair->scope[side]);
     g_autofree char *text = dialect_expand(dialect, "mark-as-text", ABOUT_COLUMN(column), NULL);
-    g_autofree char *sql = dialect_expand(dialect, "first", ABOUT_TABLE(call->table), "list", text,
-                                          "where", where->str, NULL);
     g_autoptr(Row) row = NULL;
-    if (!connection_query_row(call->connection, sql, &row, error))
+    if (!shards_query_row(connection, &row, error, "first", ABOUT_TABLE(pair->side[side]), "list",
+                          text, "where", where->str, NULL))
         return FALSE;
     if (!row)
         return TRUE;
@@ -74,8 +68,7 @@ static gboolean check_texts(const ShardCall *call, gpointer data, GError **error
     value_describe(&row->cells[0], value);
     error_set(error, ERROR_DATA,
               "--soft-delete cannot tell whether %s in the %s's \"%s\".\"%s\" marks a row",
-              value->str, side_name(call->connection->server->side), call->table->label,
-              column->name);
+              value->str, side_name(side), pair->side[side]->label, column->name);
     return error_set_hint(error, "name a column that holds truth values or dates, or filter the "
                                  "rows with --target-where");
 }
@@ -99,10 +92,8 @@ gboolean soft_delete_attach(TablePair *pair, ColumnPair *column, ConnectionPair 
         const Column *own = column->side[side];
         if (!own)
             continue;
-        MarkSearch search = {own, pair->scope[side]};
         if (!check_column(pair, side, own, error) ||
-            !shards_run_in_turn(&connections->side[side], pair->side[side], check_texts, &search,
-                                error))
+            !check_texts(pair, &connections->side[side], own, error))
             return FALSE;
         g_autofree char *unmarked =
             dialect_expand(dialect, choose_template(own), ABOUT_COLUMN(own), NULL);

@@ -132,7 +132,7 @@ ${primary-gtids} FROM DUAL
 WHERE @@GLOBAL.${replica-word}_preserve_commit_order OR @@GLOBAL.${replica-word}_parallel_workers <= 1
 
 -- The new transaction releases the row, and the same request queues for it behind the applier.
---: lock-again = ${begin}; $[${?locking}${select}$|${select-held}$]
+--: lock-again = ${begin}; ${select}
 --: read-uncommitted = SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED
 
 -- This releases the metadata locks of the tables that have been read, and keeps the snapshot.

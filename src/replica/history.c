@@ -268,7 +268,7 @@ gboolean history_step_replica(History *history, Connection *target, const Change
     clause_add_keys(where, dialect, change->pair, TARGET, &key, 1);
     g_autofree char *sql =
         dialect_expand(dialect, "lock-again", ABOUT_TABLE(change->pair->side[TARGET]), "list", "1",
-                       "where", where->str, "locking", dialect_flag(target->writable), NULL);
+                       "where", where->str, "locking", dialect_flag(TRUE), NULL);
     if (!connection_open(target, error) ||
         !connection_run(target, &(Request){.sql = sql, .several = TRUE}, error))
         return FALSE;

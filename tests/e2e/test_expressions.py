@@ -188,3 +188,31 @@ def test_a_job_file_has_them_for_each_table(pair, tmp_path):
                    "[table n]\nsource-query = SELECT id + 1 AS id, w AS v FROM t WHERE id = 1\n")
     program.run("apply", "--job", job).expect(0)
     pair.assert_target({"t": [(1, "A", "b!")], "n": [(2, "B")]})
+
+
+@on(*SAME)
+def test_a_table_without_a_key(pair):
+    pair.create("v VARCHAR(9), n INTEGER", [("a", 1), ("a", 1), ("b", 2)], [("A", 1), ("C", 3)])
+    options = ("--source-expr", "v=upper(v)", "--source-snapshot", "now")
+    pair.apply(*options).expect(0)
+    pair.assert_target([("A", 1), ("A", 1), ("B", 2)])
+
+
+@on("postgresql")
+def test_a_target_expression_in_a_table_that_gets_a_column(pair):
+    pair.source.create("t", "id int PRIMARY KEY, v text, n int", [(1, "a", 5), (2, "b", 6)])
+    pair.target.create("t", "id int PRIMARY KEY, v text, gone boolean", [(1, "A", None),
+                                                                         (2, "B", True)])
+    for command in "plan", "apply":
+        undo.repair(pair, command, "--schema", "--target-expr", "v=lower(v)", "--soft-delete",
+                    "gone")
+        assert pair.target.query("SELECT lower(v), n, gone IS TRUE FROM t ORDER BY id") == [
+            ("a", 5, False), ("b", 6, False)]
+        pair.target.rewind()
+
+
+def test_a_checkpoint_is_for_one_expression(pair, tmp_path):
+    pair.plant_one_of_each()
+    options = ("--checkpoint", tmp_path / "checkpoint", "--source-expr")
+    pair.diff(*options, "v=iif(id = 3, json(v), v)").expect(2)
+    pair.assert_refused("apply", *options, "v=v", naming=["checkpoint"])

@@ -18,6 +18,7 @@ from support.background import wait_until
 from support.changes import delete, insert, ordered, reported, update
 from support.matrix import available
 from support.pair import ID_AND_TEXT, Pair
+from support.proxy import Proxy
 from support.replication import Writer
 from support.replicator import Replicator
 from support.watch import Watch
@@ -584,3 +585,38 @@ def test_cutover_recipe(logged, shell, tmp_path):
     shell.run(transcript, 0, 0)
     assert (tmp_path / "switched").exists()
     logged.assert_equal()
+
+
+# Converted and masked tables
+
+@on(*BOTH_WAYS)
+def test_converted_columns_are_followed_by_the_logs(logged):
+    logged.create("id INTEGER PRIMARY KEY, n INTEGER, v VARCHAR(9)", [(1, 100, "a")], [(1, 1, "A")])
+    options = ("--source-expr", "n=n / 100.0", "--target-expr", "v=lower(v)")
+    with watching(logged, *QUICK, "-v", *options) as watch:
+        logged.source.execute("UPDATE t SET n = 200")
+        watch.wait_for_verdict("different", differing=1)
+        logged.target.execute("UPDATE t SET n = 2")
+        watch.wait_for("healed")
+        assert count_scans(watch) == 1
+
+
+@on(ONE_WAY)
+def test_a_converted_key_is_left_to_the_scans(logged):
+    logged.create(ID_AND_TEXT, [(1, "a")], [(101, "a")])
+    with watching(logged, *QUICK, "--source-expr", "id=id + 100") as watch:
+        logged.source.execute("UPDATE t SET v = 'b'")
+        assert reported(watch.gate().expect(1)) == [update(101, "v")]
+        assert "its key is converted" in watch.log
+
+
+@on(*BOTH_WAYS)
+def test_the_log_of_a_masked_source_is_not_read(logged):
+    logged.create(ID_AND_TEXT, [(1, "private")], [(1, "-")])
+    replies = []
+    with (Proxy(logged.source.server, on_reply=replies.append) as proxy,
+          watching(logged, *QUICK, "--mask", "v=value:-",
+                   source=proxy.plain_url(logged.source)) as watch):
+        logged.source.execute("INSERT INTO t VALUES (2, 'private')")
+        assert reported(watch.gate().expect(1)) == [insert(2)]
+    assert b"private" not in b"".join(replies)

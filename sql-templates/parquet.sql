@@ -5,6 +5,7 @@
 --: text-order = 'bytes'
 --: float-words = nan infinity minus-zero
 --: snapshot-now-refusal = Parquet files have no snapshots
+--: snapshot-forms = no snapshot, and a copy of the files if they may change meanwhile
 
 -- A copy in the schema "sorted" hides the view of the same name. DuckDB keeps the least and the
 -- greatest key of each block, and moves blocks to the temporary folder if memory is short.

@@ -13,7 +13,7 @@ from support.pair import Pair
 
 pytestmark = duckdb.needed()
 
-# Each type in DuckDB and in PostgreSQL, with values that both read alike. Look-alikes are neighbours.
+# Each type in DuckDB and in PostgreSQL, with values for both. Look-alikes are neighbours.
 SHARED_TYPES = [
     ("BOOLEAN", "boolean", ["true", "false"]),
     ("SMALLINT", "smallint", ["-32768", "32767"]),
@@ -145,16 +145,17 @@ def test_lists_pair_with_arrays_and_structs_with_json(pair, tmp_path):
 
 @matrix.on("mariadb", "sqlite")
 def test_other_engines(pair, tmp_path):
-    pair.source.create("t", "id VARCHAR(9) PRIMARY KEY, d DECIMAL(9,2), moment {timestamp}, b {binary}",
+    pair.source.create("t", "id VARCHAR(9) PRIMARY KEY, d DECIMAL(9,2), m {timestamp}, b {binary}",
                        [(f"k{n}", f"{n}.5", f"2024-01-0{n} 10:00:00.25", b"\0") for n in (1, 2, 3)])
     pair.target = Duckdb(tmp_path / "b.duckdb", """
-        CREATE TABLE t (id VARCHAR PRIMARY KEY, d DECIMAL(9,2), moment TIMESTAMP, b BLOB);
+        CREATE TABLE t (id VARCHAR PRIMARY KEY, d DECIMAL(9,2), m TIMESTAMP, b BLOB);
         INSERT INTO t VALUES ('k1', 1.5, '2024-01-01 10:00:00.25', '\\x00'),
-                             ('k2', 2.51, '2024-01-02 10:00:00.25', '\\x00'), ('k4', 0, NULL, '')""")
+                             ('k2', 2.51, '2024-01-02 10:00:00.25', '\\x00'),
+                             ('k4', 0, NULL, '')""")
     assert reported(pair.apply().expect(0)) == ordered([update("k2", "d"), insert("k3"),
                                                         delete("k4")])
-    assert pair.target.execute("SELECT string_agg(id || ' ' || d, ' ' ORDER BY id) AS s FROM t") == [
-        {"s": "k1 1.50 k2 2.50 k3 3.50"}]
+    rows = pair.target.execute("SELECT string_agg(id || ' ' || d, ' ' ORDER BY id) AS s FROM t")
+    assert rows == [{"s": "k1 1.50 k2 2.50 k3 3.50"}]
 
 
 KEYED = "CREATE TABLE t (id INTEGER PRIMARY KEY, v VARCHAR); INSERT INTO t VALUES "
@@ -191,7 +192,7 @@ def test_constraints_order_the_repair(tmp_path):
                 CREATE TABLE child (id INTEGER PRIMARY KEY, parent INTEGER REFERENCES parent (id));
                 CREATE TABLE seat (id INTEGER PRIMARY KEY, n INTEGER UNIQUE, twice AS (2 * n));"""
     pair = files(tmp_path, tables + """
-        INSERT INTO parent VALUES (1, 'new name'), (2, 'b'); INSERT INTO child VALUES (1, 1), (2, 2);
+        INSERT INTO parent VALUES (1, 'new'), (2, 'b'); INSERT INTO child VALUES (1, 1), (2, 2);
         INSERT INTO seat VALUES (1, 2), (2, 1)""", tables + """
         INSERT INTO parent VALUES (1, 'a'), (3, 'c'), (4, 'd');
         INSERT INTO child VALUES (1, 1), (2, 4), (3, 3); INSERT INTO seat VALUES (1, 1), (2, 2)""")

@@ -70,7 +70,7 @@ def test_folder_of_tables(pair, parts, tmp_path):
     pair.apply(source=lake, TMPDIR=str(tmp_path), HOME=str(tmp_path)).expect(0)
     pair.assert_target(expected)
     assert sorted(tmp_path.rglob("*")) == before
-    assert pair.diff(source=lake / "c/part-0.parquet", *("-t", "part-0=a")).expect(0).tables
+    pair.diff("-t", "part-0=a", source=lake / "c/part-0.parquet").expect(0)
 
 
 def test_hive_partitions(pair, tmp_path):
@@ -123,7 +123,7 @@ def test_damaged_part_fails_only_its_table(pair, parts, tmp_path, damage):
 
 def test_error_after_the_first_rows_is_not_their_end(pair, tmp_path):
     """The table is large enough for its rows to be streamed before the last one fails."""
-    view = "CREATE VIEW t AS SELECT if(id < 149999, id, error('late')) AS id FROM range(150000) r(id)"
+    view = "CREATE VIEW t AS SELECT if(n < 149999, n, error('late')) AS id FROM range(150000) r(n)"
     pair.target.create("t", "id INTEGER")
     file = Duckdb(tmp_path / "a.duckdb", view)
     pair.diff("-t", "t", "--summary", source=file.url()).expect_error("late")

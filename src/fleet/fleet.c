@@ -1,6 +1,7 @@
 #include "fleet/fleet.h"
 
 #include "db/interrupt.h"
+#include "fleet/column-check.h"
 #include "fleet/lone-databases.h"
 #include "fleet/probe.h"
 #include "model/progress.h"
@@ -33,6 +34,11 @@ static gboolean check_options(const Settings *settings, GError **error)
     if (settings_count_endpoints(settings, SOURCE) > 1) {
         error_set(error, ERROR_USAGE, "several sources cannot be used with %s", what);
         return error_set_detail(error, "shards are compared with one database of one target");
+    }
+    GPtrArray *const *queries = settings->pairing.transform.queries;
+    if (settings->has_all_databases && (queries[SOURCE] || queries[TARGET])) {
+        error_set(error, ERROR_USAGE, "with --all-databases, a query must name its database");
+        return error_set_hint(error, "put it in a job file, under [table DATABASE.TABLE]");
     }
     if (settings->command == COMMAND_PLAN && !settings->script_path) {
         error_set(error, ERROR_USAGE, "plan with %s writes a script for each target and database",
@@ -273,7 +279,7 @@ static gboolean run_all_databases(KnownTargets *known, GError **error)
     g_autoptr(GPtrArray) paired = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) databases = choose_databases(fleet->settings, source, paired, error);
     g_autoptr(GPtrArray) targets = NULL;
-    if (!databases)
+    if (!databases || !column_check_run(fleet, databases, error))
         return FALSE;
     gboolean has_own_replicas = probe_has_template(source, "replicates-by-database");
     g_clear_pointer(&source, probe_free);

@@ -174,16 +174,20 @@ static gboolean run_group(const GPtrArray *parts, GError **error)
     return interrupt_check(error);
 }
 
-/* A job takes its own snapshots, and may lock tables for them, so it must then run alone. */
-static guint choose_group_size(const Settings *settings)
+/* Jobs share digests only if they read the same data. Each takes its own snapshots, and reads a
+ * file's values as the types of its own target. */
+static guint choose_group_size(const Fleet *fleet)
 {
-    return settings->snapshots[SOURCE] || settings_pin_target(settings) ? 1 : LARGEST_GROUP;
+    const Settings *settings = fleet->settings;
+    gboolean reads_alone = settings->snapshots[SOURCE] || settings_pin_target(settings) ||
+                           fleet->servers.source_endpoint->is_read_only;
+    return reads_alone ? 1 : LARGEST_GROUP;
 }
 
 gboolean parts_run(Fleet *fleet, const GPtrArray *targets, const DatabaseChoice *database,
                    GError **error)
 {
-    guint size = choose_group_size(fleet->settings);
+    guint size = choose_group_size(fleet);
     for (guint first = 0; first < targets->len; first += size) {
         g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(part_free);
         for (guint i = first; i < MIN(first + size, targets->len); i++)

@@ -410,7 +410,8 @@ gboolean table_set_choose(TableSet *set, const Settings *settings, ConnectionPai
         !table_set_describe_shards(set, connections, error) ||
         !missing_shards_check(set, connections, patterns, error) ||
         !csv_tables_load(set, connections, chooser.tables, error) ||
-        (sources->len > 0 && !pairing_check_names(chooser.tables, &settings->pairing, error)) ||
+        (sources->len > 0 && !settings->has_all_databases &&
+         !pairing_check_names(chooser.tables, &settings->pairing, error)) ||
         !inheritance_check(set, connections, error) ||
         !table_set_transform(set, connections, error))
         return FALSE;

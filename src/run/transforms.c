@@ -113,7 +113,7 @@ static gboolean check_names(const TableSet *set, GError **error)
             return error_prefix(error, "%s", section->place);
         g_ptr_array_extend(all, own, NULL, NULL);
     }
-    return all->len == 0 ||
+    return all->len == 0 || set->settings->has_all_databases ||
            transform_options_check_names(&set->settings->pairing.transform, all, error);
 }
 

@@ -20,11 +20,13 @@ LAYOUT = "{:<8}  {:<18}  {:>7}  {:>6}  {:>19}"
 def measure(runner: Runner) -> None:
     rows = runner.rows // len(DATABASES)
     cache_mb = max(replication.CACHE_MB, runner.rows * CACHE_BYTES_PER_ROW >> 20)
-    print(f"\nfleet: {len(DATABASES)} databases of {rows:,} rows, on two replicas and a chained one"
+    print(f"\nfleet: {len(DATABASES)} databases of {rows:,} rows, on three replicas"
           "\nratio: the tool's time over tablemend's\n\n"
           + LAYOUT.format("case", "tool", "seconds", "ratio", "primary's row reads"), flush=True)
     with replication.started("mariadb", 4, relays=True) as started:
         tree = trees.Tree(started)
+        # pt-table-checksum would wait a minute in vain after each table for a chained replica.
+        tree.chained.parent = tree.primary
         _load(tree, rows, cache_mb)
         for case, count in runner.chosen(DAMAGED_ROWS):
             for number, replica in enumerate(tree.replicas):
@@ -69,7 +71,8 @@ def _report(case: str, tree: trees.Tree, tools: dict[str, Callable[[], None]], r
 
 
 def _check(program: str, tree: trees.Tree, is_damaged: bool) -> None:
-    command = [program, *tree.arguments("diff", "--summary", "--exclude", r"^percona\.")]
+    command = [program, "diff", "--all-databases", "--all-replicas", "--format", "jsonl",
+               "--summary", "--exclude", r"^percona\.", tree.primary.url() + "?ssl-mode=DISABLED"]
     run = subprocess.run(command, capture_output=True, text=True)
     verdicts = json.loads(run.stdout.splitlines()[-1])["verdicts"]
     if verdicts != ({"equal": 6, "different": 3} if is_damaged else {"equal": 9}):

@@ -178,6 +178,16 @@ def test_databases_and_tables_are_chosen_by_their_full_names(tree, tmp_path):
 
 
 @on("mariadb")
+def test_an_ignored_column_need_be_in_only_one_database(tree):
+    tree.primary.query("ALTER TABLE shop.orders ADD stamp INTEGER")
+    tree.catch_up()
+    tree.first.query("UPDATE shop.orders SET stamp = 1")
+    tree.run("apply", "--ignore-columns", "stanp").expect_error("no table has such a column")
+    tree.run("apply", "--ignore-columns", "stamp").expect(0)
+    assert tree.first.query("SELECT DISTINCT stamp FROM shop.orders") == [(1,)]
+
+
+@on("mariadb")
 def test_a_database_that_one_side_lacks_is_reported(tree):
     for statement in "CREATE DATABASE moved", "RENAME TABLE crm.people TO moved.people", \
                      "DROP DATABASE crm":

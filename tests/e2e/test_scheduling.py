@@ -3,7 +3,7 @@
 import re
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -19,7 +19,8 @@ ROWS = [(n, "same") for n in range(3000)]
 
 @contextmanager
 def overrun_at(pair, side, pattern):
-    """Give a URL of the side, whose first request that matches lasts until the time is up."""
+    """Give a proxy of the side, whose first request that matches lasts until the time is up, and a
+    function that runs windows until one meets it. On a slow machine, that is not the first."""
     matched = threading.Event()
 
     def on_request(request):
@@ -27,9 +28,15 @@ def overrun_at(pair, side, pattern):
             matched.set()
             time.sleep(SECONDS)
 
+    def run_windows(command, *options):
+        name = "source" if side is pair.source else "target"
+        while not matched.is_set():
+            result = command(*options, "--run-time", SECONDS, **{name: proxy.plain_url(side)})
+            assert "partial" in result.expect(1).verdicts.values()
+        return result
+
     with Proxy(side.server, on_request=on_request) as proxy:
-        yield proxy, proxy.plain_url(side)
-    assert matched.is_set()
+        yield proxy, run_windows
 
 
 def plant(pair, names):
@@ -43,8 +50,8 @@ def test_next_window_goes_on_although_tables_have_changed(pair, tmp_path):
     plant(pair, ["b_dropped", "c_altered", "d_kept", "e_cut", "f_unreached"])
     checkpoint = tmp_path / "windows"
     options = "--jobs", "1", "--checkpoint", checkpoint
-    with overrun_at(pair, pair.source, rb"FROM \S*e_cut\b.*GROUP BY") as (proxy, source):
-        first = pair.diff(*options, "--run-time", SECONDS, source=source).expect(1)
+    with overrun_at(pair, pair.source, rb"FROM \S*e_cut\b.*GROUP BY") as (proxy, run_windows):
+        first = run_windows(pair.diff, *options)
         assert first.verdicts["e_cut"] == first.verdicts["f_unreached"] == "partial"
         assert "error" not in first.stderr + first.stdout.replace('"errors":0', "")
 
@@ -53,7 +60,7 @@ def test_next_window_goes_on_although_tables_have_changed(pair, tmp_path):
         pair.target.execute("UPDATE c_altered SET added = 1 WHERE id = 7")
         requests = []
         proxy.on_request = requests.append
-        second = pair.diff(*options, source=source).expect(1)
+        second = pair.diff(*options, source=proxy.plain_url(pair.source)).expect(1)
 
     assert reported(second) == ordered([update(7, "added", table="c_altered"), *(
         update(key, "v", table=table) for key in (5, 2900) for table in pair.source.tables())])
@@ -69,11 +76,12 @@ def test_next_window_goes_on_although_tables_have_changed(pair, tmp_path):
 def test_repair_stops_between_chunks_and_is_finished_later(pair, tmp_path):
     pair.create(ID_AND_TEXT, ROWS[:40], [(n, "wrong") for n, _ in ROWS[:40]])
     options = "--jobs", "1", "--chunk-size", "10", "--checkpoint", tmp_path / "windows"
-    with overrun_at(pair, pair.target, rb"UPDATE \S+ SET") as (_, target):
-        table = pair.apply(*options, "--run-time", SECONDS, target=target).expect(1).tables["t"]
+    with overrun_at(pair, pair.target, rb"UPDATE \S+ SET") as (proxy, run_windows):
+        table = run_windows(pair.apply, *options).tables["t"]
         assert (table["verdict"], table["committed"]) == ("partial", 10)
         assert pair.target.query("SELECT count(*) FROM t WHERE v = 'same'") == [(10,)]
-        assert pair.apply(*options, target=target).expect(0).verdicts == {"t": "repaired"}
+        last = pair.apply(*options, target=proxy.plain_url(pair.target)).expect(0)
+    assert last.verdicts == {"t": "repaired"}
     pair.assert_equal()
 
 
@@ -101,18 +109,18 @@ def busy(side, sessions):
 def test_run_pauses_while_a_server_is_busy(pair):
     changes = pair.plant_one_of_each()
     user = pair.source.account("secret", "SELECT ON t")
-    options = "--max-load", "Threads_running=24"
+    options = "--table", "t", "--max-load", "Threads_running=24"
     source = pair.source.url(user, "secret")
-    with busy(pair.source, 25):
-        while "pausing for the source" not in (
-                stopped := pair.diff(*options, "--run-time", "2", source=source)).stderr:
-            pass  # the sessions have not all connected yet
-        assert stopped.expect(1).verdicts == {"t": "partial"}
-        run = Background(pair, "apply", *options, source=source).__enter__()
-        run.read_log_until("pausing for")
-        assert pair.target.query("SELECT v FROM t WHERE id = 2") in ([("wrong",)], (("wrong",),))
-    assert reported(run.finish().expect(0)) == ordered(changes)
-    run.__exit__(None, None, None)
+    with ExitStack() as stack:
+        with busy(pair.source, 25), pair.unchanged():
+            while "pausing for the source" not in (
+                    stopped := pair.diff(*options, "--run-time", "2", source=source)).stderr:
+                pass  # the sessions have not all connected yet
+            assert stopped.expect(1).verdicts == {"t": "partial"}
+            run = stack.enter_context(Background(pair, "apply", *options, source=source))
+            run.read_log_until("pausing for")
+            run.read_log_until("hreads_running'", 6)
+        assert reported(run.finish().expect(0)) == ordered(changes)
 
 
 @pytest.mark.parametrize("limit", ["Nonesuch=5", "Threads_running=many", "Threads_running"])

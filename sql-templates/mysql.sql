@@ -60,7 +60,7 @@ LOWER(INSERT(INSERT(INSERT(INSERT(HEX(${column}), 21, 0, '-'), 17, 0, '-'), 13, 
 --: or-empty = $[${?nullable}IF(${column} IS NULL, '', ${value})$|${value}$]
 --: frame-plain = ${or-empty}, ','
 --: frame-sized
-$[${?nullable}IF(${column} IS NULL, '', LENGTH(${value}))$|LENGTH(${value})$], ':', ${or-empty}
+$[${mask-length}$|${?nullable}IF(${column} IS NULL, '', LENGTH(${value}))$|LENGTH(${value})$], ':', ${or-empty}
 --: framed = CONCAT(_binary'${salt}' COLLATE `binary`, ${list})
 --: hash-sha256 = CAST(CONV(LEFT(SHA2(${framed}, 256), 15), 16, 10) AS SIGNED)
 --: hash-weak = CRC32(${framed})
@@ -95,7 +95,7 @@ ORDER BY ${order} LIMIT ${limit}
 --: field-plain
 $[${?bare}${!nullable}${value}$|${?bare}IFNULL(${value},'')$|IFNULL(${value}, IF(${column} IS NULL, '', ${poison}))$]
 --: field-sized
-$[${?bare}${!nullable}LENGTH(${value})$|${?bare}IFNULL(LENGTH(${value}),'')$|IFNULL(LENGTH(${value}), IF(${column} IS NULL, '', ${poison}))$],${value}
+$[${mask-length}$|${?bare}${!nullable}LENGTH(${value})$|${?bare}IFNULL(LENGTH(${value}),'')$|IFNULL(LENGTH(${value}), IF(${column} IS NULL, '', ${poison}))$],${value}
 --: fields = CONCAT_WS(_binary',' COLLATE `binary`,${list})
 --: whole-row = IFNULL(${row},REPEAT(${poison},${column}=${column}))
 --: more-fields = ${row},',',${piece}

@@ -68,7 +68,7 @@ CASE WHEN ${column}::text[] COLLATE "C" = string_to_array(array_to_string(${colu
 -- user's concat() for specific types would otherwise take precedence.
 --: frame-plain = ${value}, ','
 --: byte-count
-octet_length($[${?recoded}convert_to(${value}, 'UTF8')$|(${value})::text$])$[${?lossy} || ${other-codes}$]
+$[${mask-length}$|octet_length($[${?recoded}convert_to(${value}, 'UTF8')$|(${value})::text$])$[${?lossy} || ${other-codes}$]$]
 --: other-codes = CASE WHEN ${keeps-codes} THEN '' ELSE '!' || encode(${codes}, 'hex') END
 --: frame-sized = ${byte-count}, ':', ${value}
 --: frames = $[${?several}pg_catalog.concat(${list})$|${list}$]

@@ -413,7 +413,8 @@ gboolean table_set_choose(TableSet *set, const Settings *settings, ConnectionPai
         (sources->len > 0 && !settings->has_all_databases &&
          !pairing_check_names(chooser.tables, &settings->pairing, error)) ||
         !inheritance_check(set, connections, error) ||
-        !table_set_transform(set, connections, error))
+        !table_set_transform(set, connections, error) ||
+        !inheritance_check_masks(set, connections, error))
         return FALSE;
     table_set_merge_shards(set);
     name_with_database(set);

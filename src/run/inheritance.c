@@ -131,3 +131,43 @@ gboolean inheritance_check(TableSet *set, ConnectionPair *connections, GError **
     }
     return TRUE;
 }
+
+static gboolean is_hidden(const Column *column)
+{
+    return column_has_word(column, "masked") || column_has(column, TRAIT_UNREADABLE);
+}
+
+static gboolean check_child_hides(const Table *parent, const Table *child, GError **error)
+{
+    for (guint i = 0; parent->derivation && i < parent->columns->len; i++) {
+        const Column *column = parent->columns->pdata[i];
+        const Column *inherited = table_find_column(child, column->name);
+        if (!is_hidden(column) || !inherited || is_hidden(inherited))
+            continue;
+        error_set(error, ERROR_USAGE,
+                  "column \"%s\" is hidden in \"%s\", but not in its child \"%s\"", column->name,
+                  parent->label, child->label);
+        return error_set_hint(error, "mask or omit it in all tables, or leave the child out");
+    }
+    return TRUE;
+}
+
+gboolean inheritance_check_masks(TableSet *set, ConnectionPair *connections, GError **error)
+{
+    if (!settings_hide_values(set->settings))
+        return TRUE;
+    g_autoptr(GHashTable) of_source =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    Hierarchies hierarchies = {set, {of_source, NULL}};
+    if (!read_descendants(&connections->side[SOURCE], SOURCE, &hierarchies, error))
+        return FALSE;
+    for (guint parent = 0; parent < set->schema_plans->len; parent++) {
+        const Table *table = table_at(set, parent, SOURCE);
+        for (guint id = 0; g_hash_table_contains(of_source, table) && id < set->schema_plans->len;
+             id++)
+            if (descends(&hierarchies, SOURCE, id, parent) &&
+                !check_child_hides(table, table_at(set, id, SOURCE), error))
+                return FALSE;
+    }
+    return TRUE;
+}

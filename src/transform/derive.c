@@ -337,6 +337,7 @@ static gboolean apply_mask(const Deriver *deriver, Column *column, const char *r
     set_sql(column, sql);
     column_add_word(column, "masked");
     g_clear_pointer(&column->order, g_free);
+    mask_note_length(column, partner, rule);
     if (is_null)
         column_add_word(column, "nullable");
     return TRUE;

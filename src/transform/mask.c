@@ -235,3 +235,14 @@ char *mask_write(const Dialect *dialect, const Column *column, const Column *par
                           "characters or more; null takes any type");
     return NULL;
 }
+
+void mask_note_length(Column *column, const Column *partner, const char *rule)
+{
+    gint64 room = MIN(length_of(column), length_of(partner));
+    if (!family_is_text(column->family) || !partner || !family_is_text(partner->family))
+        return;
+    if (g_str_equal(rule, "hash") && room >= HASH_LENGTH)
+        column_add_word(column, "whole-hash");
+    else if (g_str_equal(rule, "email") && room >= HASH_LENGTH + (gint64)strlen(EMAIL_DOMAIN))
+        column_add_word(column, "whole-email");
+}

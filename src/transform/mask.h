@@ -18,3 +18,6 @@ char *mask_fingerprint(void);
  * column, or NULL. Fails if the rule does not suit the type. */
 char *mask_write(const Dialect *dialect, const Column *column, const Column *partner,
                  const char *rule, GError **error);
+
+/* Gives a masked text the word "whole-hash" or "whole-email" if its mask is not cut short. */
+void mask_note_length(Column *column, const Column *partner, const char *rule);

@@ -160,6 +160,28 @@ def test_an_error_does_not_quote_a_real_value(pair):
     assert_hidden(result.stdout, result.stderr)
 
 
+@on("postgresql")
+def test_a_child_table_must_be_masked_too(pair):
+    pair.create("id int PRIMARY KEY, v text", [(1, "private")])
+    pair.execute("CREATE TABLE child (PRIMARY KEY (id)) INHERITS (t)")
+    pair.source.insert("child", [(2, "private")])
+    pair.assert_refused("apply", "--mask", "t.v=null", naming=['"child"'])
+    pair.apply("--mask", "v=null").expect(0)
+    assert pair.target.query("SELECT id, v FROM t ORDER BY id") == [(1, None), (2, None)]
+
+
+@on("mariadb", "mysql84-postgresql", "postgresql-mariadb")
+def test_equal_masked_rows_are_not_fetched(pair):
+    pair.create("id INTEGER PRIMARY KEY, a VARCHAR(30) NOT NULL, b VARCHAR(30) NOT NULL")
+    pair.source.insert("t", [(n, f"a{n}", f"b{n}") for n in range(3000)])
+    options = masks(a="hash", b="email")
+    pair.apply(*options, "--summary", **KEYED).expect(0)
+    replies = []
+    with Proxy(pair.source.server, on_reply=replies.append) as proxy:
+        pair.diff(*options, *BISECT, source=proxy.plain_url(pair.source), **KEYED).expect(0)
+    assert b"".join(replies).count(b"@example.com") < 500
+
+
 @pytest.mark.parametrize(("options", "words"), [
     (["--mask", "emial=null"], ['"emial"', '"email"']),
     (["--omit-columns", "snn"], ['"snn"']),

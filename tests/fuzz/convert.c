@@ -89,7 +89,7 @@ static void check_literals(const Value *value)
 
 static void check_conversion(ColumnPair pair, const Value *value)
 {
-    static const Looseness loose = {"0.005", 3, TRUE};
+    static const Looseness loose = {.tolerance = "0.005", .time_digits = 3, .trim = TRUE};
     g_autoptr(GString) buffer = g_string_new(NULL);
     Value result;
     if (column_pair_convert(&pair, TARGET, value, buffer, &result)) {

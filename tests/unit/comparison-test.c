@@ -91,7 +91,7 @@ static const struct {
 
 static void test_equality(void)
 {
-    static const Looseness loose = {"0.01", 3, TRUE};
+    static const Looseness loose = {.tolerance = "0.01", .time_digits = 3, .trim = TRUE};
     g_autoptr(Table) table = table_new("", "t");
     FOR_EACH (sample, likenesses) {
         ColumnPair pair = sample_pair(table, sample->source_type, sample->target_type, FALSE);

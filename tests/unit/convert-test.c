@@ -97,7 +97,7 @@ static const char *problem_with(const ColumnPair *pair, const Value *value)
 
 static void test_rejected_values(void)
 {
-    static const Looseness loose = {"0.004", 0, TRUE};
+    static const Looseness loose = {.tolerance = "0.004", .time_digits = 0, .trim = TRUE};
     g_autoptr(Table) table = table_new("", "t");
     FOR_EACH (sample, rejected_values) {
         ColumnPair pair = sample_pair(table, sample->from, sample->to, FALSE);

@@ -23,8 +23,7 @@ static Settings adapt_settings(const Settings *settings, gboolean is_periodic)
 static gboolean open_replica(Job *job, GError **error)
 {
     ConnectionPair *connections = pool_take(job->session->pool);
-    gboolean is_open =
-        connection_pair_open(connections, error) && job_open_replica(job, connections, error);
+    gboolean is_open = connection_pair_open(connections, error) && job_open_replica(job, connections, error);
     pool_give_back(job->session->pool, connections);
     return is_open;
 }
@@ -32,7 +31,7 @@ static gboolean open_replica(Job *job, GError **error)
 static gpointer run_scan(gpointer data)
 {
     BackgroundScan *scan = data;
-    if (open_replica(&scan->job, &scan->error))
+    if (session_connect(&scan->session, &scan->error) && open_replica(&scan->job, &scan->error))
         job_compare_tables(&scan->job, scan->job.spool, NULL, &scan->error);
     g_atomic_int_set(&scan->has_ended, TRUE);
     wakeup_send();

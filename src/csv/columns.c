@@ -163,7 +163,9 @@ static gboolean choose_key(CsvColumns *columns, const CsvExpectation *expectatio
             return TRUE;
         lacking = lacking ? lacking : name;
     }
-    if (!lacking)
+    if (lacking) /* an expression may supply it */
+        g_array_set_size(columns->key, 0);
+    if (!lacking || is_listed(expectation->untyped, lacking))
         return TRUE;
     error_set(error, ERROR_DATA,
               "the header in line %" G_GUINT64_FORMAT " lacks the key column \"%s\"", line,

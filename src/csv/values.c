@@ -106,7 +106,8 @@ static gboolean fail_for_type(const Reading *reading, const char *hint, GError *
         g_strconcat("is not of the type ", reading->column->other->type, NULL);
     g_autofree char *null_hint =
         g_strdup_printf("if that stands for NULL, use the parameter null=%s", text);
-    gboolean may_mean_null = g_regex_match_simple("^(\\\\N|null|none|nil|#?n/?a|-)$", text,
+    gboolean may_mean_null = !reading->column->is_secret &&
+                             g_regex_match_simple("^(\\\\N|null|none|nil|#?n/?a|-)$", text,
                                                   G_REGEX_CASELESS | G_REGEX_RAW, 0);
     return fail(reading, problem, may_mean_null ? null_hint : hint, error);
 }
@@ -219,6 +220,11 @@ static gboolean read_timestamp(Reading *reading, GError **error)
         return (column_has(other, TRAIT_INFINITY) &&
                 g_str_equal(field->text + (*field->text == '-'), "infinity")) ||
                fail_for_type(reading, NULL, error);
+    }
+    if (reading->values->expectation->looseness->zero_dates_as_null && datetime.year == 0 &&
+        datetime.month == 0 && datetime.day == 0) {
+        reading->value = VALUE_OF_NULL;
+        return TRUE;
     }
     if ((!datetime_is_on_calendar(&datetime) &&
          (!column_has(other, TRAIT_ANY_DAY | TRAIT_DYNAMIC) || datetime.month > 12 ||
@@ -354,9 +360,9 @@ static gboolean is_null(const Reading *reading)
 static gboolean read_null(Reading *reading, GError **error)
 {
     const CsvColumn *column = reading->column;
-    gboolean is_forbidden = column->other && !column_has(column->other, TRAIT_NULLABLE) &&
-                            reading->values->expectation->for_repair &&
-                            !column_has(column->other, TRAIT_GENERATED);
+    gboolean is_forbidden =
+        column->other && !column->is_secret && !column_has(column->other, TRAIT_NULLABLE) &&
+        reading->values->expectation->for_repair && !column_has(column->other, TRAIT_GENERATED);
     gboolean is_key = !column_has(column->own, TRAIT_NULLABLE);
     reading->value = VALUE_OF_NULL;
     if (!is_key && !is_forbidden)
@@ -398,7 +404,7 @@ static gboolean read_field(Reading *reading, GError **error)
         trim_end(field, " ");
     reading->value = (Value){VALUE_TEXT, field->length, field->text};
     return read_by_type(reading, error) &&
-           (!reading->values->expectation->for_repair || !column->other ||
+           (!reading->values->expectation->for_repair || !column->other || column->is_secret ||
             column_has(column->other, TRAIT_GENERATED) || column->pair.comparison == COMPARE_NONE ||
             check_storable(reading, error));
 }

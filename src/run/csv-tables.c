@@ -5,7 +5,10 @@
 #include "db/csv-endpoint.h"
 #include "db/shards.h"
 #include "model/progress.h"
+#include "transform/items.h"
 #include "util/error.h"
+
+#include <string.h>
 
 static gboolean is_csv(const ConnectionPair *connections, Side side)
 {
@@ -45,6 +48,18 @@ gboolean csv_tables_check_settings(const Settings *settings, Endpoint *const end
     return TRUE;
 }
 
+/* Adds the columns that the items name. An item may put the source table's name before a column's.
+ */
+static void add_columns(GPtrArray *names, const GPtrArray *items, const Table *source)
+{
+    g_autofree char *scope = g_strconcat(source->name, ".", NULL);
+    for (guint i = 0; i < items_count(items); i++) {
+        g_auto(Item) item = item_parse(items->pdata[i]);
+        gsize skipped = g_ascii_strncasecmp(item.name, scope, strlen(scope)) ? 0 : strlen(scope);
+        g_ptr_array_add(names, g_strdup(item.name + skipped));
+    }
+}
+
 static gboolean load_file(const TableSet *set, ConnectionPair *connections,
                           const SchemaPlan *schema_plan, Connection *connection, Table *table,
                           GError **error)
@@ -56,12 +71,22 @@ static gboolean load_file(const TableSet *set, ConnectionPair *connections,
         return TRUE;
     g_ptr_array_set_size(table->indexes, 0); /* those of an earlier job */
     g_ptr_array_set_size(table->columns, 0);
+    g_autoptr(GPtrArray) untyped = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) secret = g_ptr_array_new_with_free_func(g_free);
+    const TransformOptions *transform = &options->transform;
+    add_columns(untyped, transform->expressions[side], schema_plan->side[SOURCE]);
+    add_columns(untyped, transform->omitted, schema_plan->side[SOURCE]);
+    add_columns(untyped, options->for_repair ? NULL : options->ignored, schema_plan->side[SOURCE]);
+    add_columns(secret, transform->omitted, schema_plan->side[SOURCE]);
+    add_columns(secret, side == SOURCE ? transform->masks : NULL, schema_plan->side[SOURCE]);
     CsvExpectation expectation = {
         .side = side,
         .other = is_csv(connections, side_other(side)) && side == SOURCE ? NULL : other,
         .key = options->key,
         .mappings = options->mappings,
-        .untyped = options->for_repair ? NULL : options->ignored,
+        .untyped = untyped,
+        .secret = secret,
+        .has_time_zone = transform->zones[side] != NULL,
         .ignored = options->ignored,
         .looseness = &options->looseness,
         .for_repair = options->for_repair && side == SOURCE,

@@ -1,6 +1,7 @@
 """A CSV file as a side: finding its differences, and repairing a table from it."""
 
 import csv
+from datetime import datetime
 from decimal import Decimal
 
 import pytest
@@ -169,6 +170,22 @@ def test_column_that_the_table_lacks_stops_a_repair(pair):
     file = save(pair, "id,nmae\n1,a\n2,b\n")
     assert "nmae" in pair.diff(source=file).expect(1).stdout
     pair.assert_refused("apply", source=file, naming=["nmae"])
+
+
+@on("postgresql")
+def test_file_is_converted_and_masked_like_a_table(pair):
+    pair.target.create("t", "id int PRIMARY KEY, price numeric(8,2), paid boolean, day date, "
+                            "at timestamptz, pin int NOT NULL, note int")
+    text = "nr,cents,paid,day,at,pin,note\n7,1250,J,0000-00-00,2026-07-01 12:00,4711,secret\n"
+    options = ["--source-expr", "id=nr + 100", "--source-expr", "price=cents / 100.0",
+               "--source-expr", "paid=paid = 'J'", "--zero-dates", "null", "--mask", "pin=value:0",
+               "--source-timezone", "Europe/Berlin", "--omit-columns", "note",
+               "--ignore-columns", "nr,cents"]
+    pair.apply(*options, source=save(pair, text)).expect(0)
+    pair.assert_target([(107, Decimal("12.5"), 1, None, datetime(2026, 7, 1, 10), 0, None)])
+    failed = pair.apply(*options, source=save(pair, text.replace("4711", "47x11")))
+    assert "47x11" not in failed.expect_error("line 2", '"pin"').stderr + failed.stdout
+    pair.diff(*options, source=save(pair, text.replace("12:00", "12:00Z"))).expect_error("zone")
 
 
 def test_two_files_are_compared_as_text(pair):

@@ -293,7 +293,7 @@ static gboolean run_all_databases(KnownTargets *known, GError **error)
         g_autoptr(GPtrArray) own = targets ? NULL : find_targets(known, name, &failure);
         if (!interrupt_check(error))
             return FALSE;
-        if (failure)
+        if (!targets && !own)
             parts_report_failure(fleet, fleet->servers.source.label, name, failure);
         else if (own && own->len == 0)
             g_message("the database \"%s\" has no replicas", name);

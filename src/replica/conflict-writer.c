@@ -207,13 +207,13 @@ gboolean conflicts_resolve(const Stop *stop, const StopContext *context, const C
                            GError **error)
 {
     g_auto(ConflictWriter) writer = {0};
-    if (!begin(&writer, stop, context, error) ||
-        !write_rows(&writer, stop->search.conflicts, error) ||
-        !enable(&writer.connection, channel, error))
+    if (!begin(&writer, stop, context, error) || !write_rows(&writer, stop->search.conflicts, error))
         return FALSE;
     g_autoptr(Stop) now = stop_read(context->replica, channel, error);
-    return now && connection_execute(&writer.connection,
-                                     stop_is_same(stop, now) ? "commit" : "rollback", error);
+    if (!now || !stop_is_same(stop, now))
+        return now != NULL;
+    return enable(&writer.connection, channel, error) &&
+           connection_execute(&writer.connection, "commit", error);
 }
 
 gboolean conflicts_restore(const Stop *stop, const StopContext *context, GError **error)

@@ -22,6 +22,7 @@ ${session}, net_write_timeout = 60, @slave_uuid = UUID(), @replica_uuid = UUID()
     @mariadb_slave_capability = 4
 
 --: changelog-end = ${log-status}
+--: changelog-files = SHOW BINARY LOGS
 
 -- From the moment it is logged until it is visible, a transaction owns its GTID or counts as
 -- anonymous. The first cell is NULL if there is no such transaction. On a busy server there may

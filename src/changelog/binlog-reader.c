@@ -226,12 +226,24 @@ static gboolean await_events(BinlogReader *reader, gint64 deadline, LogSink *sin
     return FALSE;
 }
 
-/* Of a backlog that spans files, this counts only the last one. */
-static guint64 measure_backlog(BinlogPosition from, BinlogPosition to)
+static gboolean measure_backlog(BinlogReader *reader, GError **error)
 {
-    if (!binlog_position_precedes(from, to))
-        return 0;
-    return to.file == from.file ? to.offset - from.offset : to.offset;
+    LogContext *context = reader->context;
+    BinlogPosition from = binlog_decoder_get_position(reader->decoder);
+    guint64 end = reader->visible.file >= from.file ? reader->visible.offset : 0;
+    if (reader->visible.file > from.file) {
+        g_autoptr(GPtrArray) files = connection_query_rows(
+            context->control, dialect_get(connection_dialect(context->control), "changelog-files"),
+            error);
+        if (!files)
+            return FALSE;
+        for (guint i = 0; i < files->len; i++) {
+            BinlogPosition file = position_of(files->pdata[i]);
+            end += file.file >= from.file && file.file < reader->visible.file ? file.offset : 0;
+        }
+    }
+    context->backlog = end - MIN(from.offset, end);
+    return TRUE;
 }
 
 static gboolean binlog_read(gpointer data, guint wait_ms, LogSink *sink, GError **error)
@@ -251,9 +263,7 @@ static gboolean binlog_read(gpointer data, guint wait_ms, LogSink *sink, GError 
         decode_packet(reader, sink);
     }
     release_xa(reader, sink);
-    reader->context->backlog =
-        measure_backlog(binlog_decoder_get_position(reader->decoder), reader->visible);
-    return TRUE;
+    return measure_backlog(reader, error);
 }
 
 /* The server may have become a replica since the log was opened. */

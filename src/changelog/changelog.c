@@ -24,10 +24,10 @@ static void disconnect(ChangeLog *log, const char *gap)
         log->gap = g_intern_string(gap);
 }
 
-static gboolean fail(ChangeLog *log, GError **error)
+static gboolean fail(ChangeLog *log)
 {
     disconnect(log, "the change log was interrupted");
-    return error_prefix(error, "cannot read the change log of the %s", server_name(&log->server));
+    return FALSE;
 }
 
 static const LogFormat *find_format(const Server *server)
@@ -90,7 +90,6 @@ ChangeLog *changelog_open(Server *server, const GPtrArray *pairs, char **lack, G
         }
         if (!error_is(failure, ERROR_CONTENTION)) {
             error_move(error, &failure);
-            fail(log, error);
             return NULL;
         }
         if (tries == 0)
@@ -113,7 +112,7 @@ void changelog_close(ChangeLog *log)
 gboolean changelog_set_pairs(ChangeLog *log, const GPtrArray *pairs, GError **error)
 {
     keep_pairs(log, pairs);
-    return !log->reader || log->format->describe_tables(log->reader, error) || fail(log, error);
+    return !log->reader || log->format->describe_tables(log->reader, error) || fail(log);
 }
 
 const char *changelog_explain_omission(const ChangeLog *log, const TablePair *pair)
@@ -136,12 +135,12 @@ gboolean changelog_read(ChangeLog *log, guint wait_ms, LogEventFunc on_event, gp
 {
     LogSink sink = {.on_event = on_event, .data = data};
     if (!reconnect(log, error))
-        return fail(log, error);
+        return fail(log);
     if (log->gap) {
         log_sink_add_redefinition(&sink, NULL, g_steal_pointer(&log->gap));
     } else if (!log->format->read(log->reader, wait_ms, &sink, error)) {
         log_sink_finish(&sink, NULL);
-        return fail(log, error);
+        return fail(log);
     }
     if (log_sink_finish(&sink, error))
         return TRUE;
@@ -152,7 +151,7 @@ gboolean changelog_read(ChangeLog *log, guint wait_ms, LogEventFunc on_event, gp
 /* A reader that is opened after the mark starts beyond it. */
 gboolean changelog_mark_end(ChangeLog *log, GError **error)
 {
-    return !log->reader || log->format->mark_end(log->reader, error) || fail(log, error);
+    return !log->reader || log->format->mark_end(log->reader, error) || fail(log);
 }
 
 gboolean changelog_has_passed_mark(const ChangeLog *log)

@@ -38,12 +38,14 @@ SELECT *$[${?names} EXCLUDE (tablemend_part)$]$[ REPLACE (${casts})$] FROM ${rea
 JOIN (SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (VALUES ${rows}) AS partitions (tablemend_part, ${names}))
 USING (tablemend_part)$]
 
---: create-failing-view = CREATE VIEW ${name} AS SELECT 1 AS unreadable WHERE error(${problem})
+--: create-failing-view
+CREATE VIEW ${name} AS SELECT 1 AS unreadable WHERE error(${problem});
+COMMENT ON VIEW ${name} IS 'unreadable'
 --: check-columns = SELECT 1 FROM ${relation} LIMIT 1
 
 -- The catalog
 
 --: catalog-tables
-SELECT schema_name, view_name, 1, 'table', '', NULL
+SELECT schema_name, view_name, 1, 'table', coalesce(comment, ''), NULL
 FROM duckdb_views() WHERE ${in-file} AND NOT internal$[ AND schema_name = ${schema}$]
 --: catalog-indexes =

@@ -12,6 +12,7 @@
 #include "run/missing-shards.h"
 #include "run/omissions.h"
 #include "run/pattern.h"
+#include "run/unreadable-tables.h"
 #include "util/error.h"
 #include "util/suggest.h"
 
@@ -406,6 +407,7 @@ gboolean table_set_choose(TableSet *set, const Settings *settings, ConnectionPai
     if (set->results->len == 0) /* another database may have tables */
         return settings->has_all_databases || chooser.has_unreplicated ||
                fail_for_no_table(&chooser, error);
+    unreadable_tables_fail(set, connections);
     if (!connection_pair_both(connections, describe_side, &chooser, error) ||
         !table_set_describe_shards(set, connections, error) ||
         !missing_shards_check(set, connections, patterns, error) ||

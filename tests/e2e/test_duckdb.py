@@ -53,6 +53,12 @@ OWN_TYPES = {
 }
 
 
+@pytest.fixture
+def without_sanitizers(monkeypatch):
+    """For tests of the SQL alone. AddressSanitizer makes DuckDB much slower."""
+    monkeypatch.setenv("TABLEMEND", program.optimized())
+
+
 def table_of(columns, shift=0, spell=literal):
     """Return the SQL of a table "t" whose `columns`, [(type, values)], go through their values and
     NULL, from the position `shift` on."""
@@ -105,6 +111,7 @@ def test_repairs_postgresql(pair, tmp_path):
 
 
 @matrix.on("postgresql")
+@pytest.mark.usefixtures("without_sanitizers")
 def test_is_repaired_from_postgresql(pair, tmp_path):
     pair.source.execute(shared_table("postgresql"))
     expected = Duckdb(tmp_path / "expected.duckdb", shared_table("duckdb")).snapshot()
@@ -114,6 +121,7 @@ def test_is_repaired_from_postgresql(pair, tmp_path):
         assert pair.target.snapshot() == expected
 
 
+@pytest.mark.usefixtures("without_sanitizers")
 def test_each_value_is_told_from_its_neighbour(tmp_path):
     """Each row differs in one column only, so that no other column can flag it."""
     columns = [(own, values) for own, _, values in SHARED_TYPES] + list(OWN_TYPES.items())
@@ -132,6 +140,7 @@ def test_each_value_is_told_from_its_neighbour(tmp_path):
 
 
 @matrix.on("postgresql")
+@pytest.mark.usefixtures("without_sanitizers")
 def test_lists_pair_with_arrays_and_structs_with_json(pair, tmp_path):
     file = Duckdb(tmp_path / "a.duckdb", r"""
         CREATE TABLE t AS SELECT 1 AS id, ['a b', '', NULL, 'null', '\"{'] AS words, [1, 2] AS n,
@@ -144,6 +153,7 @@ def test_lists_pair_with_arrays_and_structs_with_json(pair, tmp_path):
 
 
 @matrix.on("mariadb", "sqlite")
+@pytest.mark.usefixtures("without_sanitizers")
 def test_other_engines(pair, tmp_path):
     pair.source.create("t", "id VARCHAR(9) PRIMARY KEY, d DECIMAL(9,2), m {timestamp}, b {binary}",
                        [(f"k{n}", f"{n}.5", f"2024-01-0{n} 10:00:00.25", b"\0") for n in (1, 2, 3)])
@@ -179,6 +189,7 @@ def test_undo(damaged):
 @pytest.mark.parametrize("write", ["UPDATE t SET v = 'WRONG' WHERE id = 1",
                                    "UPDATE t SET v = 'kept' WHERE id = 3",
                                    "INSERT INTO t VALUES (2, 'new')"])
+@pytest.mark.usefixtures("without_sanitizers")
 def test_stale_script_stops(damaged, write):
     damaged.plan("-t", "t").expect(1)
     damaged.target.execute(write)
@@ -187,6 +198,7 @@ def test_stale_script_stops(damaged, write):
     assert client.returncode != 0 and re.search("stale|Duplicate key", client.stderr)
 
 
+@pytest.mark.usefixtures("without_sanitizers")
 def test_constraints_order_the_repair(tmp_path):
     tables = """CREATE TABLE parent (id INTEGER PRIMARY KEY, name VARCHAR);
                 CREATE TABLE child (id INTEGER PRIMARY KEY, parent INTEGER REFERENCES parent (id));
@@ -201,6 +213,7 @@ def test_constraints_order_the_repair(tmp_path):
 
 
 @matrix.on("postgresql")
+@pytest.mark.usefixtures("without_sanitizers")
 def test_schema_to_a_new_file_and_back(pair, tmp_path):
     pair.source.execute(shared_table("postgresql"), "CREATE INDEX by_text ON t (c9)")
     path = tmp_path / "new.duckdb"
@@ -214,6 +227,7 @@ def test_schema_to_a_new_file_and_back(pair, tmp_path):
     assert pair.target.query(query) == pair.source.query(query)
 
 
+@pytest.mark.usefixtures("without_sanitizers")
 def test_schema_alters_a_table(tmp_path):
     pair = files(tmp_path, "CREATE TABLE t (id INTEGER PRIMARY KEY, n BIGINT, l INTEGER[]);"
                            "INSERT INTO t VALUES (1, 5000000000, [1])",

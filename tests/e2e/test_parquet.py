@@ -105,7 +105,7 @@ def test_doubtful_folder_deletes_nothing(pair, parts, tmp_path, case):
     pair.target.create("t", ID_AND_TEXT, numbered_rows(0, 20))
     lake = arrange(parts, tmp_path / "lake", {"t/a.parquet": "low", **layout})
     with pair.unchanged(pair.target):
-        pair.apply(source=lake).expect_error(word)
+        assert "unreadable" not in pair.apply("--schema", source=lake).expect_error(word).stdout
 
 
 @pytest.mark.parametrize("damage", ["truncated", "overwritten"])

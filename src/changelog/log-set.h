@@ -1,7 +1,7 @@
 /* Follows all the change logs of one side as if they were one: a source with shards has a log on
  * each of its servers. An event of a shard is delivered as an event of the whole table.
  *
- * Each function does for all the logs what its namesake in changelog/changelog.h does for one. */
+ * The functions are those of changelog/changelog.h, and apply to all the logs. */
 #pragma once
 
 #include "changelog/changelog.h"

@@ -7,8 +7,8 @@
 
 guint shards_count_sources(const Server *server)
 {
-    guint count = 0;
-    for (; server; server = server->next_source)
+    guint count = 1;
+    while ((server = server->next_source))
         count++;
     return count;
 }

@@ -173,3 +173,13 @@ def test_many_chunks_read_a_sorted_copy(pair, tmp_path):
     log = pair.apply("--chunk-size", "2", "-vv", source=path).expect(0).stderr
     assert log.count("CREATE TABLE IF NOT EXISTS sorted") == 1 and "cannot make" not in log
     assert pair.target.query("SELECT v::text, count(*) FROM t GROUP BY 1") == [("-0", 40)]
+
+
+def test_files_are_shards(pair, parts, tmp_path):
+    arrange(parts, tmp_path, {"a/t.parquet": "low", "b/t.parquet": "high", "c/t.parquet": "high"})
+    first, second, third = (tmp_path / name / "t.parquet" for name in "abc")
+    pair.target.create("t", ID_AND_TEXT, numbered_rows(1, 21))
+    pair.assert_refused("apply", "--source", second, "--source", third, source=first,
+                        naming=["two shards", "b/t.parquet", "c/t.parquet"])
+    pair.apply("--source", second, source=first).expect(0)
+    pair.assert_target(numbered_rows(0, 20))

@@ -207,7 +207,8 @@ gboolean conflicts_resolve(const Stop *stop, const StopContext *context, const C
                            GError **error)
 {
     g_auto(ConflictWriter) writer = {0};
-    if (!begin(&writer, stop, context, error) || !write_rows(&writer, stop->search.conflicts, error))
+    if (!begin(&writer, stop, context, error) ||
+        !write_rows(&writer, stop->search.conflicts, error))
         return FALSE;
     g_autoptr(Stop) now = stop_read(context->replica, channel, error);
     if (!now || !stop_is_same(stop, now))

@@ -285,8 +285,8 @@ static gboolean compare_without_lag(Job *job, GError **error)
     replica_set_ordered_reads(job->replica, FALSE);
     for (guint i = 0; compared && i < job->tables.results->len; i++) {
         const TableResult *result = job->tables.results->pdata[i];
-        compared =
-            !table_result_is_usable(result) || spool_copy_table(found, job->spool, result->pair, error);
+        compared = !table_result_is_usable(result) ||
+                   spool_copy_table(found, job->spool, result->pair, error);
     }
     return compared;
 }

@@ -9,6 +9,10 @@
 #include <math.h>
 #include <string.h>
 
+enum {
+    PLAIN_DIGITS = 15
+};
+
 gboolean binlog_column_matches(const BinlogColumn *logged, const Column *column)
 {
     switch (logged->type) {
@@ -58,6 +62,27 @@ static void spell_integer(Bytes bytes, const Column *column, GString *out)
         g_string_append_printf(out, "-%" G_GUINT64_FORMAT, sign - (number - sign));
 }
 
+/* Keys are matched by their text, so this follows the server: it writes the shortest digits, and an
+ * exponent where those would need many zeros. `out` holds the number in normal form. */
+static void add_exponent(GString *out)
+{
+    gsize sign = *out->str == '-';
+    gsize whole = strcspn(out->str + sign, ".");
+    gboolean is_integer = sign + whole == out->len;
+    g_autoptr(Buffer) digits = buffer_take();
+    g_string_replace(g_string_append(digits, out->str + sign), ".", "", 0);
+    gsize zeros = strspn(digits->str, "0");
+    int exponent = (int)whole - (int)zeros - 1;
+    if (exponent >= -PLAIN_DIGITS && (exponent < PLAIN_DIGITS || !is_integer))
+        return;
+    g_string_erase(digits, 0, (gssize)zeros);
+    while (digits->str[digits->len - 1] == '0')
+        g_string_truncate(digits, digits->len - 1);
+    if (digits->len > 1)
+        g_string_insert_c(digits, 1, '.');
+    g_string_append_printf(g_string_truncate(out, sign), "%se%d", digits->str, exponent);
+}
+
 static gboolean spell_real(Bytes bytes, GString *out)
 {
     gboolean is_float = bytes.size == sizeof(float);
@@ -70,9 +95,11 @@ static gboolean spell_real(Bytes bytes, GString *out)
         float number;
     } narrow = {(guint32)wide.bits};
     double number = is_float ? narrow.number : wide.number;
-    if (isfinite(number))
-        number_spell_double(number, out);
-    return isfinite(number);
+    if (!isfinite(number))
+        return FALSE;
+    number_normalize_double(number, out);
+    add_exponent(out);
+    return TRUE;
 }
 
 static void take_digits(Bytes *bytes, guint count, GString *out)

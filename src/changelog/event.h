@@ -15,8 +15,8 @@ typedef struct {
     const TablePair *pair; /* NULL if a rescan concerns every table, and for the catalog */
 
     /* The row before and after the change, with a cell for each of the pair's columns. An insert
-     * has no `before`, and a delete has no `after`. The key's cells are always there, in a spelling
-     * that this side's lookups accept. Any other cell is VALUE_ABSENT if the log lacks it. */
+     * has no `before`, and a delete has no `after`. The key's cells are always there, spelled as a
+     * query returns them. Any other cell is VALUE_ABSENT if the log lacks it. */
     const Value *before, *after;
 
     const char *reason;        /* for a rescan, such as "the table was truncated" */

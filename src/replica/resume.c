@@ -264,6 +264,8 @@ gboolean resumer_handle(Resumer *resumer, Connection *primary, Connection *repli
     static GMutex handling;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&handling);
     StopContext context = {primary, replica, resumer->results};
+    if (resumer->options.hides_values)
+        return TRUE;
     if (!connection_open(primary, error))
         return FALSE;
     return resumer->options.resumes && dialect_get(connection_dialect(replica), "resume-applier")

@@ -10,6 +10,7 @@
 
 typedef struct {
     gboolean resumes;
+    gboolean hides_values; /* some columns must not be fetched, so no row is looked for */
 
     /* Whether the user's choice of tables takes in those that this job lacks. */
     gboolean has_all_tables, has_all_databases;

@@ -77,11 +77,11 @@ def count_scans(watch):
 def test_every_type_of_key(logged, engine):
     keys = POSTGRESQL_KEYS if engine in POSTGRESQL else BINLOG_KEYS
     keys = keys + MARIADB_KEYS * (engine == "mariadb")
-    for number, (declared, _) in enumerate(keys):
-        logged.execute(f"CREATE TABLE t{number} (k {declared} PRIMARY KEY)")
+    for number, (declared, value) in enumerate(keys):
+        logged.execute(f"CREATE TABLE t{number} (k {declared} PRIMARY KEY, n INT)",
+                       f"INSERT INTO t{number} VALUES ({value}, 0)")
     with watching(logged) as watch:
-        for number, (_, value) in enumerate(keys):
-            logged.source.execute(f"INSERT INTO t{number} VALUES ({value})")
+        logged.source.execute(*(f"UPDATE t{number} SET n = 1" for number in range(len(keys))))
         result = watch.gate().expect(1)
     assert sorted(row["table"] for row in result.rows) == sorted(result.tables)
     assert count_scans(watch) == len(keys), watch.log

@@ -14,7 +14,7 @@ import time
 
 import pytest
 
-from support import program, replication, servers
+from support import examples, program, replication, servers
 from support import tree as trees
 from support.background import wait_until
 from support.matrix import EXTRA_SERVERS
@@ -173,6 +173,44 @@ def test_what_is_refused(tree, tmp_path):
     tree.first.query("STOP REPLICA")
     assert "is stopped" in run(tree, *RESUME).expect(2).stderr
     assert is_stopped(tree.first)
+
+
+@on("mariadb")
+def test_the_recipe(tree, tmp_path):
+    """The account has only the privileges that the recipe names."""
+    look, resume = examples.in_manual()["tablemend-recipes.7: RESUME A STOPPED REPLICA"]
+    write(tree.primary, "RENAME TABLE t TO orders", "CREATE OR REPLACE USER dba IDENTIFIED BY 'pw'",
+          "GRANT SELECT, REPLICATION SLAVE ON *.* TO dba")
+    tree.catch_up()
+    for replica in tree.first, tree.chained:
+        replica.query("GRANT INSERT, UPDATE, DELETE, TRIGGER, REFERENCES, REPLICA MONITOR,"
+                      " BINLOG ADMIN, REPLICATION SLAVE ADMIN, REPLICATION MASTER ADMIN"
+                      " ON *.* TO dba")
+    stop_first(tree, ["DELETE FROM orders WHERE id = 3"], ["UPDATE orders SET n = 1"])
+    shell = examples.Shell(tmp_path)
+    shell.names = {f"mysql://{name}/shop": node.label("shop").replace("checker", "dba:pw")
+                   for name, node in (("primary", tree.primary), ("replica", tree.first))}
+    shell.run(look, 2)
+    shell.run(resume, 0)
+    tree.assert_equal()
+
+
+@on("mariadb full")
+def test_triggers_write_nothing(tree):
+    write(tree.primary, "CREATE TABLE log (id INT AUTO_INCREMENT PRIMARY KEY, n INT)",
+          "CREATE TRIGGER note AFTER INSERT ON t FOR EACH ROW INSERT INTO log (n) VALUES (NEW.n)")
+    tree.catch_up()
+    stop_first(tree, ["DELETE FROM t WHERE id = 3"], ["UPDATE t SET n = 1"])
+    run(tree, *RESUME, "--table", "t").expect(0)
+    tree.assert_equal()
+
+
+@on("mariadb parallel", "mysql84")
+def test_a_replica_that_stops_during_the_run(tree):
+    tree.first.query("DELETE FROM t WHERE id % 3 = 0")
+    with tree.writing("shop.t", range(20)):
+        run(tree, *RESUME).expect(0)
+    tree.assert_equal()
 
 
 @on("mariadb", "mysql84 mixed")

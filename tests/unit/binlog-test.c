@@ -43,6 +43,8 @@ static void test_values(void)
         {{BINLOG_DECIMAL, .precision = 3, .scale = 3}, "decimal", "decimal", NULL, "800c", "0.012"},
         {{BINLOG_DECIMAL, .precision = 2}, "decimal", "decimal", NULL, "ff", NULL},
         {{.type = BINLOG_DOUBLE}, "double", "double", NULL, "000000000000f87f", NULL},
+        {{.type = BINLOG_DOUBLE}, "double", "double", NULL, "0000000000000840", "3"},
+        {{.type = BINLOG_DOUBLE}, "double", "double", NULL, "00003426f56b0cc3", "-1e15"},
         {{BINLOG_TIME, .scale = 1}, "time", "time", NULL, "7ffffff6", "-00:00:00.1"},
         {{.type = BINLOG_TIMESTAMP},
          "timestamp",

@@ -131,6 +131,7 @@ static Resumer *make_resumer(const Job *job)
     const Settings *settings = job->settings;
     const TableChoice *choice = &settings->choice;
     ResumeOptions options = {.resumes = settings->replica_options.resumes,
+                             .hides_values = settings_hide_values(settings),
                              .has_all_tables = is_empty(choice->tables) &&
                                                is_empty(choice->includes) &&
                                                is_empty(choice->excludes),

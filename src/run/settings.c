@@ -95,6 +95,9 @@ static gboolean check_resumption(const Settings *settings, GError **error)
 {
     if (!settings->is_replica)
         return require("--resume-replication", "--replica", error);
+    if (settings_hide_values(settings))
+        return refuse("--resume-replication", "masked or omitted columns",
+                      "the applier needs rows with their real values", error);
     if (settings->replica_options.logs_repair)
         return refuse("--resume-replication", "--log-repair",
                       "the rows that the applier needs would be errant transactions", error);

@@ -19,6 +19,7 @@ TRIED = {
     "tablemend-files.7",
     "tablemend-recipes.7: KEEP REFERENCE DATA IN GIT",
     "tablemend-recipes.7: CHECK AN EXPORT",
+    "tablemend-recipes.7: RESUME A STOPPED REPLICA",  # by test_stopped_replicas.py
     # by test_watch.py
     "tablemend-watch.7",
     "tablemend-recipes.7: CUT OVER TO A NEW DATABASE",

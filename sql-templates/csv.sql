@@ -43,15 +43,15 @@ SELECT 'main', name, 1, 'table', 'rowid', NULL FROM tablemend_files$[ WHERE ${sc
 
 --: catalog-columns
 WITH declared AS (
-    SELECT f.name AS tab, c.*, lower(substr(type, 1, instr(type || ' ', ' ') - 1)) AS family
-    FROM tablemend_files f, pragma_table_info(f.name) c
-    WHERE f.name IN (${names}) AND type <> '')
+    SELECT *, iif(type = '', 'any', lower(substr(type, 1, instr(type || ' ', ' ') - 1))) AS family
+    FROM ($[${results}$|SELECT f.name AS tab, c.* FROM tablemend_files f, pragma_table_info(f.name) c
+          WHERE f.name IN (${names}) AND type <> ''$]))
 SELECT tab, name, family, family,
        'infinity nul any-bytes long-numbers' || iif("notnull", '', ' nullable') ||
        CASE WHEN family IN ('text', 'char') THEN ''
             WHEN family IN ('boolean', 'integer') THEN ' dynamic prefers-number'
             WHEN family = 'double' THEN ' dynamic prefers-real nan minus-zero'
-            WHEN family = 'binary' THEN ' dynamic'
+            WHEN family IN ('binary', 'any') THEN ' dynamic untyped'
             ELSE ' dynamic prefers-text' END,
        NULL, NULL, iif(family = 'integer', 'number.integer', 'csv ' || family),
        NULL, NULL, NULL, NULL, NULL

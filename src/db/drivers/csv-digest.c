@@ -2,6 +2,7 @@
 
 #include "model/digest.h"
 #include "types/number.h"
+#include "util/buffer.h"
 #include "util/text.h"
 
 #include <openssl/evp.h>
@@ -33,25 +34,28 @@ static void append_integer(GString *text, gint64 number)
     g_string_append_len(text, first, end - first);
 }
 
+/* Only an expression can put a number into a sized field, which then gets the number's text. */
 static void append_field(GString *text, gboolean is_sized, sqlite3_value *value)
 {
     int type = sqlite3_value_type(value);
-    if (type == SQLITE_INTEGER) {
+    if (type == SQLITE_INTEGER && !is_sized) {
         append_integer(text, sqlite3_value_int64(value));
-    } else if (type == SQLITE_FLOAT) {
-        number_normalize_double(sqlite3_value_double(value), text);
-    } else if (type != SQLITE_NULL) {
-        const char *bytes = sqlite3_value_blob(value);
-        int length = sqlite3_value_bytes(value);
-        if (is_sized) {
-            append_integer(text, type == SQLITE_BLOB ? 2 * (gint64)length : length);
-            g_string_append_c(text, ',');
-        }
-        if (type == SQLITE_BLOB)
-            text_append_hex(text, bytes, (gsize)length);
-        else
-            g_string_append_len(text, bytes, length);
+        return;
     }
+    if (type == SQLITE_NULL)
+        return;
+    g_autoptr(Buffer) spelled = type == SQLITE_FLOAT || type == SQLITE_BLOB ? buffer_take() : NULL;
+    const char *bytes = type == SQLITE_FLOAT ? NULL : sqlite3_value_blob(value);
+    if (type == SQLITE_FLOAT)
+        number_normalize_double(sqlite3_value_double(value), spelled);
+    else if (type == SQLITE_BLOB)
+        text_append_hex(spelled, bytes, (gsize)sqlite3_value_bytes(value));
+    gssize length = spelled ? (gssize)spelled->len : sqlite3_value_bytes(value);
+    if (is_sized) {
+        append_integer(text, length);
+        g_string_append_c(text, ',');
+    }
+    g_string_append_len(text, spelled ? spelled->str : bytes, length);
 }
 
 static void hash_text(Concatenation *state)

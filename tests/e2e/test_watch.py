@@ -118,7 +118,7 @@ def test_gate_waits_for_rows_in_flight(logged):
         with replicator.paused():
             replicator.write(1, 2, 3)
             watch.send()
-            watch.wait_for_log("FROM `t` WHERE `id`", times=10)
+            watch.wait_for_log("target: SELECT `id`, `n`, `note` FROM", times=10)
         result = watch.finish().expect(0)
     assert result.verdicts == {"t": "equal"} and not watch.confirmed
     logged.assert_equal()

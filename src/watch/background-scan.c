@@ -23,7 +23,8 @@ static Settings adapt_settings(const Settings *settings, gboolean is_periodic)
 static gboolean open_replica(Job *job, GError **error)
 {
     ConnectionPair *connections = pool_take(job->session->pool);
-    gboolean is_open = connection_pair_open(connections, error) && job_open_replica(job, connections, error);
+    gboolean is_open =
+        connection_pair_open(connections, error) && job_open_replica(job, connections, error);
     pool_give_back(job->session->pool, connections);
     return is_open;
 }

@@ -5,7 +5,8 @@
 #include "watch/wakeup.h"
 
 enum {
-    WAIT_MILLISECONDS = 25, /* bounds the time that the thread takes to notice a mark */
+    WAIT_MILLISECONDS = 25,  /* bounds the time that the thread takes to notice a mark */
+    IDLE_MILLISECONDS = 500, /* between two reads of a quiet log, each of which may send a query */
     RETRY_MILLISECONDS = 500,
     INBOX_BYTES = 16 << 20,
     BACKLOG_BYTES = 1 << 30
@@ -17,9 +18,10 @@ struct Follower {
     LogSet *log; /* the thread's while that runs; NULL if it is not open */
     char *lack;
     GThread *thread;
+    gboolean has_events; /* the thread's latest read has delivered some */
 
-    GMutex lock; /* protects the fields below */
-    GCond stopping;
+    GMutex lock;   /* protects the fields below */
+    GCond changed; /* a mark is wanted, or the thread must stop */
     gboolean must_stop;
     Inbox *inbox;
     GError *failure;
@@ -33,7 +35,7 @@ Follower *follower_new(Server *server, gboolean hides_values)
     follower->hides_values = hides_values;
     follower->inbox = inbox_new(server->side, INBOX_BYTES);
     g_mutex_init(&follower->lock);
-    g_cond_init(&follower->stopping);
+    g_cond_init(&follower->changed);
     return follower;
 }
 
@@ -45,7 +47,7 @@ void follower_free(Follower *follower)
     inbox_free(follower->inbox);
     g_clear_error(&follower->failure);
     g_mutex_clear(&follower->lock);
-    g_cond_clear(&follower->stopping);
+    g_cond_clear(&follower->changed);
     g_free(follower);
 }
 
@@ -56,6 +58,7 @@ static gboolean take_event(const LogEvent *event, gpointer data, G_GNUC_UNUSED G
     Follower *follower = data;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&follower->lock);
     inbox_add(follower->inbox, event);
+    follower->has_events = TRUE;
     return TRUE;
 }
 
@@ -67,7 +70,16 @@ static void wait_after_failure(Follower *follower, GError *failure)
     follower->failure = failure;
     wakeup_send();
     gint64 until = g_get_monotonic_time() + MILLISECONDS(RETRY_MILLISECONDS);
-    while (!follower->must_stop && g_cond_wait_until(&follower->stopping, &follower->lock, until))
+    while (!follower->must_stop && g_cond_wait_until(&follower->changed, &follower->lock, until))
+        continue;
+}
+
+static void wait_while_idle(Follower *follower)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&follower->lock);
+    gint64 until = g_get_monotonic_time() + MILLISECONDS(IDLE_MILLISECONDS);
+    while (!follower->must_stop && follower->wanted_mark == follower->passed_mark &&
+           g_cond_wait_until(&follower->changed, &follower->lock, until))
         continue;
 }
 
@@ -107,6 +119,7 @@ static gpointer follow(gpointer data)
     Follower *follower = data;
     for (guint64 mark = 0; !must_stop(follower);) {
         GError *failure = NULL;
+        follower->has_events = FALSE;
         gboolean is_read = read_batch(follower, &mark, &failure);
         if (is_read && log_set_get_backlog(follower->log) > BACKLOG_BYTES) {
             log_set_skip(follower->log, CANNOT_KEEP_UP);
@@ -116,6 +129,8 @@ static gpointer follow(gpointer data)
         if (!is_read) {
             mark = 0;
             wait_after_failure(follower, failure);
+        } else if (!follower->has_events && log_set_get_backlog(follower->log) == 0) {
+            wait_while_idle(follower);
         }
     }
     return NULL;
@@ -134,7 +149,7 @@ void follower_stop(Follower *follower)
 {
     g_mutex_lock(&follower->lock);
     follower->must_stop = TRUE;
-    g_cond_signal(&follower->stopping);
+    g_cond_signal(&follower->changed);
     g_mutex_unlock(&follower->lock);
     if (follower->thread)
         g_thread_join(g_steal_pointer(&follower->thread));
@@ -190,6 +205,7 @@ void follower_mark_end(Follower *follower)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&follower->lock);
     follower->wanted_mark++;
+    g_cond_signal(&follower->changed);
 }
 
 gboolean follower_has_passed_mark(Follower *follower, GError **failure)

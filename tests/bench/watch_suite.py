@@ -105,7 +105,8 @@ def _change_rows(case: Case, seconds: float) -> None:
             env=engine.server.client_environment() if engine.server else None))
             for engine, side in case.pair.sides()]
         for number, texts in enumerate(zip(statements + idle, idle + statements)):
-            time.sleep(max(0.0, start + number * BATCH_ROWS / ROWS_PER_SECOND - time.perf_counter()))
+            due = start + number * BATCH_ROWS / ROWS_PER_SECOND
+            time.sleep(max(0.0, due - time.perf_counter()))
             for client, text in zip(clients, texts):
                 assert client.stdin
                 client.stdin.write(text)

@@ -39,7 +39,8 @@ def on(*setups):
 @pytest.fixture(scope="module")
 def clusters():
     with contextlib.ExitStack() as stack:
-        yield functools.cache(lambda engine: stack.enter_context(replication.started(engine, relays=True)))
+        yield functools.cache(
+            lambda engine: stack.enter_context(replication.started(engine, relays=True)))
 
 
 @pytest.fixture
@@ -394,7 +395,7 @@ def run_soak_round(pair, replicator, faults):
     """The watch starts under the writer, and its gate comes while changes are still in flight."""
     with contextlib.ExitStack() as writer:
         writer.enter_context(replicator.writing(count=20))
-        with Watch(pair, "--recheck", "3") as watch:
+        with Watch(pair, "--recheck", "5") as watch:
             watch.wait_for("status")
             start, changes = replicator.writes, min(SOAK // 2, 50_000)
             for planted in range(faults):
@@ -445,7 +446,7 @@ def test_repair_keeps_to_the_limit_on_deletes_over_many_rounds(logged, tmp_path)
 @on("mariadb-postgresql")
 def test_repair_writes_only_lasting_differences(logged):
     with Replicator(logged, 200, delay=0.05) as replicator, \
-            watching(logged, "--recheck", "3", "--repair") as watch:
+            watching(logged, "--recheck", "5", "--repair") as watch:
         with replicator.writing():
             replicator.write(7, drop=True)
             watch.wait_for("healed", key={"id": "7"})
@@ -579,7 +580,8 @@ def test_cutover_recipe(logged, shell, tmp_path):
     last_write = "echo \"INSERT INTO orders VALUES (2, 'last')\""
     shell.variables = {"MYSQL_PWD": logged.source.server.password,
                        "PGPASSWORD": logged.target.server.password}
-    shell.install("app-stop-writes", f"{last_write} | {source}; (sleep 1; {last_write} | {target}) &")
+    shell.install("app-stop-writes",
+                  f"{last_write} | {source}; (sleep 1; {last_write} | {target}) &")
     shell.install("app-stop-replicator", "true")
     shell.install("app-use-new-database", "touch switched")
     shell.run(transcript, 0, 0)

@@ -23,7 +23,7 @@ static GPtrArray *sample_updates(Spool *spool, const TablePair *pair)
 }
 
 /* SQL that changes its result only now and then has passed the checks at the start. */
-static void suspect_user_sql(const TableResult *result)
+static void note_unstable_sql(const TableResult *result)
 {
     FOR_EACH_SIDE (side) {
         const char *option = explain_find_user_sql(result->pair, side);
@@ -48,6 +48,6 @@ void job_suggest_rules(const Job *job)
         guint64 rows = MAX(MIN(counts->rows[SOURCE], counts->rows[TARGET]), 1);
         double share = counts->partial ? 1 : (double)counts->changes[CHANGE_UPDATE] / (double)rows;
         result->compare.suggestions = suggest_rules(result->pair, updates, share);
-        suspect_user_sql(result);
+        note_unstable_sql(result);
     }
 }

@@ -340,7 +340,10 @@ static gboolean apply_mask(const Deriver *deriver, Column *column, const char *r
     mask_note_length(column, partner, rule);
     if (is_null)
         column_add_word(column, "nullable");
-    return TRUE;
+    /* Only the server knows some types, and its later errors will be withheld. */
+    g_autofree char *test = g_strconcat(sql, " IS NULL", NULL);
+    return !g_str_has_prefix(rule, "value:") ||
+           pairing_check_filter(deriver->connection, deriver->table, "--mask", test, error);
 }
 
 static gboolean apply_masks(const Deriver *deriver, GError **error)

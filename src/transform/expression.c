@@ -187,14 +187,14 @@ static gboolean have_same_rows(const GPtrArray *a, const GPtrArray *b, guint col
     return FALSE;
 }
 
-/* Removes the suspects that have changed in fewer than half of the rows. */
-static void clear_suspects(const GPtrArray *a, const GPtrArray *b, const GPtrArray *columns,
-                           GPtrArray *suspects)
+/* Removes from `unstable` the columns that have changed in fewer than half of the rows. */
+static void drop_stable(const GPtrArray *a, const GPtrArray *b, const GPtrArray *columns,
+                        GPtrArray *unstable)
 {
     gboolean are_comparable = a->len > 0 && have_same_rows(a, b, columns->len);
     for (guint position = 0; position < columns->len; position++)
         if (!are_comparable || 2 * count_changes(a, b, position) < a->len)
-            g_ptr_array_remove(suspects, columns->pdata[position]);
+            g_ptr_array_remove(unstable, columns->pdata[position]);
 }
 
 static char *write_sample_query(const Dialect *dialect, const Table *table, GPtrArray *columns)
@@ -210,7 +210,7 @@ static char *write_sample_query(const Dialect *dialect, const Table *table, GPtr
 
 gboolean expression_check_stable(Connection *connection, const Table *table, GError **error)
 {
-    g_autoptr(GPtrArray) suspects = g_ptr_array_new();
+    g_autoptr(GPtrArray) unstable = g_ptr_array_new();
     g_autoptr(GPtrArray) columns = g_ptr_array_new();
     const Index *index = table->indexes->len > 0 ? table->indexes->pdata[0] : NULL;
     for (guint i = 0; i < table->columns->len; i++) {
@@ -218,13 +218,13 @@ gboolean expression_check_stable(Connection *connection, const Table *table, GEr
         if (column_has(column, TRAIT_UNREADABLE))
             continue;
         if (column_has(column, TRAIT_RETYPED))
-            g_ptr_array_add(suspects, column);
+            g_ptr_array_add(unstable, column);
         if (column_has(column, TRAIT_RETYPED) ||
             (index ? g_ptr_array_find(index->columns, column, NULL) : i == 0))
             g_ptr_array_add(columns, column);
     }
     g_autoptr(GPtrArray) previous = NULL;
-    for (guint i = 0; i < SAMPLES && suspects->len > 0; i++) {
+    for (guint i = 0; i < SAMPLES && unstable->len > 0; i++) {
         g_autofree char *sql = write_sample_query(connection_dialect(connection), table, columns);
         g_autoptr(GError) failure = NULL;
         GPtrArray *sample = connection_query_rows(connection, sql, &failure);
@@ -233,13 +233,13 @@ gboolean expression_check_stable(Connection *connection, const Table *table, GEr
             return error_is(failure, ERROR_QUERY) || error_is(failure, ERROR_CONSTRAINT) ||
                    error_move(error, &failure);
         if (previous)
-            clear_suspects(previous, sample, columns, suspects);
+            drop_stable(previous, sample, columns, unstable);
         g_clear_pointer(&previous, g_ptr_array_unref);
         previous = sample;
     }
-    if (suspects->len == 0)
+    if (unstable->len == 0)
         return TRUE;
-    const char *name = ((const Column *)suspects->pdata[0])->name;
+    const char *name = ((const Column *)unstable->pdata[0])->name;
     const char *side = side_name(connection->server->side);
     g_autofree char *what = table->is_query ? g_strdup_printf("--%s-query", side)
                                             : g_strdup_printf("--%s-expr %s", side, name);

@@ -38,7 +38,7 @@ static const char *mask_secret(void)
     return g_once(&once, derive_secret, NULL);
 }
 
-char *mask_fingerprint(void)
+char *mask_digest_key(void)
 {
     g_autofree char *text = g_strconcat("checkpoint ", mask_secret(), NULL);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
@@ -194,10 +194,12 @@ static char *give_type(const Dialect *dialect, const Column *column, const char 
     return dialect_expand(dialect, "typed", ABOUT_COLUMN(column), "value", value, NULL);
 }
 
+/* The text is read as if a column held it. For a boolean, that column knows "true" and "false". */
 static char *mask_value(const Dialect *dialect, const Column *column, const char *text,
                         GError **error)
 {
-    g_autoptr(Column) written = column_new("", "text", "text", "");
+    g_autoptr(Column) written =
+        column_new("", "", column->family == FAMILY_BOOLEAN ? "boolean" : "text", "");
     ColumnPair pair = {.side = {written, column},
                        .comparison = comparison_choose(written, column, FALSE)};
     g_autoptr(GString) buffer = g_string_new(NULL);

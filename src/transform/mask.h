@@ -12,7 +12,7 @@
 gboolean mask_check_rule(const char *rule, GError **error);
 
 /* Returns a text that changes with the key but does not reveal it, for a checkpoint. */
-char *mask_fingerprint(void);
+char *mask_digest_key(void);
 
 /* Returns the SQL for the masked value, which has the column's type. `partner` is the target's
  * column, or NULL. Fails if the rule does not suit the type. */

@@ -64,12 +64,12 @@ static gboolean check_name(const char *option, const char *name, const GPtrArray
                            GError **error)
 {
     Suggestion suggestion = {.word = name};
-    for (guint i = 0; i < tables->len; i++) {
-        const Table *table = tables->pdata[i];
-        if (item_find_column(table, tables->pdata[i - i % SIDES], name))
+    for (guint i = 0; i < tables->len; i += SIDES) {
+        const Table *source = tables->pdata[i];
+        if (item_find_column(source, source, name) ||
+            item_find_column(tables->pdata[i + TARGET], source, name))
             return TRUE;
-        if (table)
-            suggestion_consider_columns(&suggestion, table);
+        suggestion_consider_columns(&suggestion, source);
     }
     if (tables->len == SIDES)
         error_set(error, ERROR_USAGE, "%s names \"%s\", but \"%s\" has no such column", option,
@@ -122,9 +122,9 @@ void transform_options_describe(const PairingOptions *options, GString *out)
     }
     describe_items("--omit-columns", transform->omitted, out);
     describe_items("--mask", transform->masks, out);
-    g_autofree char *fingerprint = transform->masks ? mask_fingerprint() : NULL;
-    if (fingerprint)
-        g_string_append_printf(out, "\nkey %s", fingerprint);
+    g_autofree char *digest = transform->masks ? mask_digest_key() : NULL;
+    if (digest)
+        g_string_append_printf(out, "\nkey %s", digest);
     if (options->looseness.zero_dates_as_null)
         g_string_append(out, "\n--zero-dates null");
     if (options->looseness.empty_as_null)

@@ -18,7 +18,7 @@ typedef struct {
     guint differing, agreeing; /* those that agree are not counted if they are NULL */
     guint zero_dates, empty;
     guint by_offset[OFFSETS]; /* from the lowest offset of the source's time to the highest */
-} Tally;
+} ColumnCounts;
 
 static gboolean read_time(const Value *value, DateTime *datetime, gint64 *time)
 {
@@ -27,7 +27,7 @@ static gboolean read_time(const Value *value, DateTime *datetime, gint64 *time)
            zone_count_seconds(datetime, time);
 }
 
-static void count_offset(Tally *tally, const Value *source, const Value *target)
+static void count_offset(ColumnCounts *counts, const Value *source, const Value *target)
 {
     DateTime datetimes[SIDES];
     gint64 times[SIDES];
@@ -36,7 +36,7 @@ static void count_offset(Tally *tally, const Value *source, const Value *target)
         return;
     gint64 offset = times[SOURCE] - times[TARGET];
     if (offset != 0 && offset % OFFSET_STEP == 0 && ABS(offset) <= LARGEST_OFFSET)
-        tally->by_offset[(offset + LARGEST_OFFSET) / OFFSET_STEP]++;
+        counts->by_offset[(offset + LARGEST_OFFSET) / OFFSET_STEP]++;
 }
 
 static gboolean is_equal_with(ColumnPair column, Looseness looseness, const Value *source,
@@ -47,9 +47,10 @@ static gboolean is_equal_with(ColumnPair column, Looseness looseness, const Valu
     return column_pair_equal(&column, source, target);
 }
 
-static Tally count_differences(const ColumnPair *column, guint position, const GPtrArray *updates)
+static ColumnCounts count_differences(const ColumnPair *column, guint position,
+                                      const GPtrArray *updates)
 {
-    Tally tally = {0};
+    ColumnCounts counts = {0};
     for (guint i = 0; i < updates->len; i++) {
         const Change *change = updates->pdata[i];
         const Value *source = &change->row[SOURCE]->cells[position];
@@ -57,33 +58,33 @@ static Tally count_differences(const ColumnPair *column, guint position, const G
         if (source->type == VALUE_ABSENT || target->type == VALUE_ABSENT)
             continue;
         if (column_pair_equal(column, source, target)) {
-            tally.agreeing += value_is_set(source) ? 1 : 0;
+            counts.agreeing += value_is_set(source) ? 1 : 0;
             continue;
         }
-        tally.differing++;
+        counts.differing++;
         if (is_equal_with(*column, (Looseness){.zero_dates_as_null = TRUE}, source, target))
-            tally.zero_dates++;
+            counts.zero_dates++;
         if (is_equal_with(*column, (Looseness){.empty_as_null = TRUE}, source, target))
-            tally.empty++;
-        count_offset(&tally, source, target);
+            counts.empty++;
+        count_offset(&counts, source, target);
     }
-    return tally;
+    return counts;
 }
 
 /* Returns what most of the times differ by, or NULL. A second offset, an hour from the commonest,
  * counts too, because it is what summer time looks like. */
-static char *describe_offset(const Tally *tally, double share)
+static char *describe_offset(const ColumnCounts *counts, double share)
 {
     const int hour = HOUR / OFFSET_STEP;
     int best = 0;
     for (int i = 1; i < OFFSETS; i++)
-        best = tally->by_offset[i] > tally->by_offset[best] ? i : best;
-    guint below = best >= hour ? tally->by_offset[best - hour] : 0;
-    guint above = best + hour < OFFSETS ? tally->by_offset[best + hour] : 0;
-    guint explained = tally->by_offset[best] + MAX(below, above);
+        best = counts->by_offset[i] > counts->by_offset[best] ? i : best;
+    guint below = best >= hour ? counts->by_offset[best - hour] : 0;
+    guint above = best + hour < OFFSETS ? counts->by_offset[best + hour] : 0;
+    guint explained = counts->by_offset[best] + MAX(below, above);
     /* A quarter of the rows is enough, since the others may be NULL, or in a winter without offset.
      */
-    if (2 * explained <= tally->differing + tally->agreeing || share < 0.25)
+    if (2 * explained <= counts->differing + counts->agreeing || share < 0.25)
         return NULL;
     int offset = best * OFFSET_STEP - LARGEST_OFFSET;
     g_autofree char *text = g_strdup_printf("%c%02d:%02d", offset < 0 ? '-' : '+',
@@ -93,13 +94,13 @@ static char *describe_offset(const Tally *tally, double share)
                            text, below || above ? ", or by an hour more or less" : "");
 }
 
-static char *describe_tally(const Tally *tally, double share)
+static char *describe_counts(const ColumnCounts *counts, double share)
 {
-    if (2 * tally->zero_dates > tally->differing)
+    if (2 * counts->zero_dates > counts->differing)
         return g_strdup("zero dates stand for NULL: try --zero-dates null");
-    if (2 * tally->empty > tally->differing)
+    if (2 * counts->empty > counts->differing)
         return g_strdup("empty strings stand for NULL: try --empty-as-null");
-    return describe_offset(tally, share);
+    return describe_offset(counts, share);
 }
 
 static char *write_sentence(const char *finding, const GPtrArray *names)
@@ -121,8 +122,8 @@ GPtrArray *suggest_rules(const TablePair *pair, const GPtrArray *updates, double
         const ColumnPair *column = &pair->columns[i];
         if (!column_pair_is_checked(column))
             continue;
-        Tally tally = count_differences(column, i, updates);
-        g_autofree char *finding = describe_tally(&tally, share);
+        ColumnCounts counts = count_differences(column, i, updates);
+        g_autofree char *finding = describe_counts(&counts, share);
         guint found = findings->len;
         if (!finding)
             continue;

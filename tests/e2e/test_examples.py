@@ -403,7 +403,8 @@ def test_move_from_percona_toolkit(pair, shell, texts):
 
 
 def stock_converted(pair, shell):
-    pair.create("id INTEGER PRIMARY KEY, placed DATETIME, shipped DATE, cents INTEGER, paid CHAR(1)",
+    pair.create("id INTEGER PRIMARY KEY, placed DATETIME, shipped DATE, cents INTEGER,"
+                " paid CHAR(1)",
                 [(1, "2026-01-05 10:00:00", "0000-00-00", 500, "Y"),
                  (2, "2026-07-05 10:00:00", "2026-07-06", 999, "Y")],
                 [(1, "2026-01-05 09:00:00Z", None, 5, "Y"),

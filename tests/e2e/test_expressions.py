@@ -41,9 +41,10 @@ def test_no_shortcut_passes_over_an_expression(pair):
 
 @on("mariadb", "mysql84")
 def test_the_types_of_a_query_are_those_of_its_table(pair):
-    pair.create("id INT UNSIGNED PRIMARY KEY, a TINYINT, b DECIMAL(6,3), c FLOAT, d DOUBLE, e BIT(9),"
-                " f CHAR(3), g VARCHAR(9) CHARSET latin1, h TEXT, i BINARY(2), j BLOB, k DATE,"
-                " l TIME(2), m DATETIME(3), n YEAR, o ENUM('x', 'y'), p JSON, q INT(4) ZEROFILL")
+    pair.create("id INT UNSIGNED PRIMARY KEY, a TINYINT, b DECIMAL(6,3), c FLOAT, d DOUBLE,"
+                " e BIT(9), f CHAR(3), g VARCHAR(9) CHARSET latin1, h TEXT, i BINARY(2), j BLOB,"
+                " k DATE, l TIME(2), m DATETIME(3), n YEAR, o ENUM('x', 'y'), p JSON,"
+                " q INT(4) ZEROFILL")
     pair.source.insert("t", [(1, -1, "-1.5", "0.1", "0.1", 258, "f", "é", "ü", b"\0\1", b"\xff",
                               "2024-01-02", "-01:02:03.5", "2024-01-02 03:04:05.678", 2024, "y",
                               '{"a": 1}', 7), (2, *[None] * 17)])
@@ -120,9 +121,11 @@ def test_a_query_is_a_table(pair):
     options = ("--source-query", query, "--key", "shop")
     pair.assert_finds([update("b", "total"), insert("c"), delete("d")], *options)
     pair.apply(*options).expect(0)
-    assert sorted(pair.target.query("SELECT shop, total FROM t")) == [("b", 4), ("c", 5), ("é", 3.5)]
+    assert sorted(pair.target.query("SELECT shop, total FROM t")) == [
+        ("b", 4), ("c", 5), ("é", 3.5)]
 
-    halved = ("--target-query", "t=SELECT shop, total / 2.0 AS total, last FROM t WHERE shop <> 'c'")
+    halved = ("--target-query",
+              "t=SELECT shop, total / 2.0 AS total, last FROM t WHERE shop <> 'c'")
     pair.assert_finds([update("b", "total"), update("é", "total"), insert("c")], *options, *halved)
     pair.assert_refused("apply", *options, *halved, naming=["--target-query", "diff"])
 

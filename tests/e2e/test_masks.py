@@ -161,6 +161,16 @@ def test_an_error_does_not_quote_a_real_value(pair):
 
 
 @on("postgresql")
+def test_constants_of_other_types(pair):
+    pair.execute("CREATE TYPE mood AS ENUM ('good', 'bad')")
+    pair.create("id int PRIMARY KEY, m mood, j jsonb, a int[], b boolean",
+                [(1, "bad", "[1]", "{1}", True)])
+    pair.apply(*masks(m="value:good", j="value:{}", a="value:{}", b="value:false")).expect(0)
+    assert pair.target.query("SELECT * FROM t") == [(1, "good", {}, [], False)]
+    pair.assert_refused("diff", "--mask", "m=value:odd", naming=["--mask", '"odd"'])
+
+
+@on("postgresql")
 def test_a_child_table_must_be_masked_too(pair):
     pair.create("id int PRIMARY KEY, v text", [(1, "private")])
     pair.execute("CREATE TABLE child (PRIMARY KEY (id)) INHERITS (t)")

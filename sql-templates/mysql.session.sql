@@ -18,7 +18,8 @@ SET NAMES utf8mb4, time_zone = '+00:00',
     foreign_key_checks = 1, unique_checks = 1, sql_safe_updates = 0, sql_auto_is_null = 0,
     sql_select_limit = 18446744073709551615, sql_big_selects = 1, autocommit = 0, autocommit = 1,
     innodb_lock_wait_timeout = 10, lock_wait_timeout = 10$[,
-    ${engine-settings}$]
+    ${engine-settings}$]$[, ${session-extra}$]
+--: session-extra =
 
 -- Reads must neither see uncommitted rows nor lock any. Between READ COMMITTED and REPEATABLE READ
 -- the server's choice is kept: an application may rely on having no gap locks, and a binary log may

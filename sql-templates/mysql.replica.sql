@@ -192,6 +192,7 @@ WHERE event_object_schema = ${schema} AND event_object_table IN (${names})
 CREATE TEMPORARY TABLE ${table}
 SELECT hidden.* FROM (SELECT 1) AS one LEFT JOIN ${table} AS hidden ON RAND() < 0 LIMIT 0
 --: drop-shadow = DROP TEMPORARY TABLE ${table}
+--: set-clock = SET timestamp = $[IFNULL(UNIX_TIMESTAMP(${time}), 0)$|DEFAULT$]
 --: shadow-grant = grant CREATE TEMPORARY TABLES and SELECT on its database, on the target
 --: replica-triggers-remedy
 on the replica, SET ${unlogged} and drop the trigger during the repair; if the source logs statements, stop writing to the table meanwhile

@@ -4,7 +4,7 @@
 #include "script/cycle-check.h"
 #include "script/referrers.h"
 #include "script/sequences.h"
-#include "script/shadow-tables.h"
+#include "script/replica-triggers.h"
 #include "script/triggers.h"
 #include "util/file.h"
 
@@ -99,6 +99,21 @@ static gboolean turns_foreign_keys_off(const GPtrArray *groups)
     return FALSE;
 }
 
+static gboolean execute(const Repair *repair, Connection *target, const GPtrArray *groups,
+                        Joining joining, GError **error)
+{
+    if (!replica_triggers_need_clock(repair, groups))
+        return execute_groups(target, groups, joining, error);
+    for (guint i = 0; i < groups->len; i++) {
+        g_autoptr(GPtrArray) one = g_ptr_array_new();
+        g_ptr_array_add(one, groups->pdata[i]);
+        if (!replica_triggers_set_clock(repair, step_group_first(one->pdata[0]), target, error) ||
+            !execute_groups(target, one, joining, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 /* Sequences are advanced first, so that no committed row has an id that is still to be handed
  * out. */
 gboolean attempt_send_due(const Attempt *attempt, GError **error)
@@ -108,14 +123,13 @@ gboolean attempt_send_due(const Attempt *attempt, GError **error)
     Joining joining = repair->preflight.has_side_effects ? JOIN_INSERTS : JOIN_ALL;
     triggers_mark_steps(repair, attempt->plan, attempt->due);
     if (sequences_advance(repair, attempt->due, target, error) &&
-        shadow_tables_create(repair, attempt->due, target, error) &&
-        execute_groups(target, attempt->due, attempt->is_row_by_row ? JOIN_NOTHING : joining,
-                       error) &&
-        shadow_tables_drop(repair, attempt->due, target, error))
+        replica_triggers_contain(repair, attempt->due, target, error) &&
+        execute(repair, target, attempt->due, attempt->is_row_by_row ? JOIN_NOTHING : joining, error) &&
+        replica_triggers_release(repair, attempt->due, target, error))
         return cycle_check_run(repair, attempt->due, target, error);
     /* A rollback need not turn the foreign key checks on again, and it drops no shadow table. A
      * new session has neither problem. */
-    if (turns_foreign_keys_off(attempt->due) || shadow_tables_are_needed(repair, attempt->due))
+    if (turns_foreign_keys_off(attempt->due) || replica_triggers_change_session(repair, attempt->due))
         connection_close(target);
     return FALSE;
 }

@@ -11,7 +11,7 @@
 #include "preflight/warehouse.h"
 #include "script/backup.h"
 #include "script/schema-check.h"
-#include "script/shadow-tables.h"
+#include "script/replica-triggers.h"
 #include "script/triggers.h"
 #include "script/undo.h"
 #include "sql/clause.h"
@@ -164,7 +164,7 @@ static gboolean check_replica_triggers(const TableCheck *check, GError **error)
         safety_refuse(check->repair, check->result, refusal);
         return TRUE;
     }
-    if (fired && !shadow_tables_find(repair, check->result->pair, check->kinds,
+    if (fired && !replica_triggers_find(repair, check->result->pair, check->kinds,
                                      &check->connections->side[TARGET], &written, error))
         return FALSE;
     if (written >= 0 && !repair->options.is_script)
@@ -458,8 +458,7 @@ Plan *safety_check_plan(Repair *repair, ConnectionPair *connections, Spool *spoo
     preflight->orphan_errors =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_error_free);
 
-    preflight->shadowed =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    preflight->contained = replica_triggers_new_table();
 
     progress_begin("planning");
     if (!connection_pair_open(connections, error) ||

@@ -12,6 +12,10 @@
 #include "replica/topology.h"
 #include "util/error.h"
 
+enum {
+    STAGE_SECONDS = 2 /* that a stage goes on after a delayed replica has caught up */
+};
+
 /* Before the comparison */
 
 static void set_target_fact(const Job *job, const char *name)
@@ -59,7 +63,7 @@ static gboolean announce_delay(const Job *job, GError **error)
     gint64 waits = job->settings->command == COMMAND_APPLY ? 2 : 1;
     g_message("the replica is deliberately delayed by %" G_GINT64_FORMAT " s; if the source is "
               "taking writes, the run will wait about %" G_GINT64_FORMAT " s for it",
-              delay, delay * waits * (has_statements ? 2 : 1));
+              delay, (delay + STAGE_SECONDS) * waits * (has_statements ? 2 : 1));
     return TRUE;
 }
 

@@ -6,7 +6,7 @@ void repair_release(Repair *repair)
     g_clear_pointer(&repair->preflight.warnings, g_ptr_array_unref);
     g_clear_pointer(&repair->preflight.write_facts, write_facts_free);
     g_clear_pointer(&repair->preflight.orphan_errors, g_hash_table_unref);
-    g_clear_pointer(&repair->preflight.shadowed, g_hash_table_unref);
+    g_clear_pointer(&repair->preflight.contained, g_hash_table_unref);
     repair->preflight = (Preflight){0};
 }
 

@@ -91,3 +91,15 @@ GPtrArray *trigger_writes_find(const char *body, const char *schema, const char 
         "[`\"] ?\\(|\\. ?[\\w$]+ ?\\(|(?<![\\w$])(?!(?:%s) ?\\()[\\w$]+ ?\\(", functions);
     return matches(OTHER_WRITE, rest) || matches(call, rest) ? NULL : g_steal_pointer(&tables);
 }
+
+char *trigger_writes_find_stamp(const char *body)
+{
+    g_autoptr(GRegex) regex = g_regex_new(
+        "(?:\\bSET|,)\\s+NEW\\s*\\.\\s*(?<column>" NAME ")\\s*:?=\\s*"
+        "(?:NOW|CURRENT_TIMESTAMP|LOCALTIME(?:STAMP)?|UTC_TIMESTAMP)\\b",
+        (GRegexCompileFlags)FLAGS, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_utf8_validate(body, -1, NULL) && g_regex_match(regex, body, 0, &match)
+               ? fetch_name(match, "column")
+               : NULL;
+}

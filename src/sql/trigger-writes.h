@@ -8,3 +8,6 @@
  * several tables. `functions` is a regular expression for the words that may precede a
  * parenthesis without being a routine. */
 GPtrArray *trigger_writes_find(const char *body, const char *schema, const char *functions);
+
+/* Returns the name of the first column that the body sets to the current time, or NULL. */
+char *trigger_writes_find_stamp(const char *body);

@@ -3,8 +3,8 @@
 #include "apply/execute.h"
 #include "script/cycle-check.h"
 #include "script/referrers.h"
-#include "script/sequences.h"
 #include "script/replica-triggers.h"
+#include "script/sequences.h"
 #include "script/triggers.h"
 #include "util/file.h"
 
@@ -124,12 +124,14 @@ gboolean attempt_send_due(const Attempt *attempt, GError **error)
     triggers_mark_steps(repair, attempt->plan, attempt->due);
     if (sequences_advance(repair, attempt->due, target, error) &&
         replica_triggers_contain(repair, attempt->due, target, error) &&
-        execute(repair, target, attempt->due, attempt->is_row_by_row ? JOIN_NOTHING : joining, error) &&
+        execute(repair, target, attempt->due, attempt->is_row_by_row ? JOIN_NOTHING : joining,
+                error) &&
         replica_triggers_release(repair, attempt->due, target, error))
         return cycle_check_run(repair, attempt->due, target, error);
     /* A rollback need not turn the foreign key checks on again, and it drops no shadow table. A
      * new session has neither problem. */
-    if (turns_foreign_keys_off(attempt->due) || replica_triggers_change_session(repair, attempt->due))
+    if (turns_foreign_keys_off(attempt->due) ||
+        replica_triggers_change_session(repair, attempt->due))
         connection_close(target);
     return FALSE;
 }

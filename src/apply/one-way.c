@@ -29,7 +29,7 @@ typedef struct {
     CompareOptions compare;
     Spool *differences;
     gboolean collects_keys; /* see TargetOps.is_lagging */
-    DiffCounts *found; /* for each table */
+    DiffCounts *found;      /* for each table */
 } OneWay;
 
 static ConnectionPair *take_connections(OneWay *self)
@@ -232,9 +232,11 @@ static gboolean keep_lasting(OneWay *self, Spool *candidates, GError **error)
     }
     ConnectionPair *connections = take_connections(self);
     const CompareOptions *options = &self->rounds.compare;
-    gboolean is_decided = self->collects_keys
-        ? self->target->compare_all_keys(self->repair, connections, options, tables, candidates, self->next, error)
-        : recheck_until_decided(connections, options, tables, candidates, self->next, error);
+    gboolean is_decided =
+        self->collects_keys
+            ? self->target->compare_all_keys(self->repair, connections, options, tables, candidates,
+                                             self->next, error)
+            : recheck_until_decided(connections, options, tables, candidates, self->next, error);
     for (guint i = 0; i < tables->len; i++) {
         RecheckTable *table = &g_array_index(tables, RecheckTable, i);
         self->found[table->pair->id] = table->found;
@@ -252,7 +254,8 @@ static gboolean find_differences(OneWay *self, TableStep step, GError **error)
     const Rounds *rounds = &self->rounds;
     g_autoptr(Spool) candidates = NULL;
     self->collects_keys = self->target->is_lagging && self->target->is_lagging(self->repair);
-    if ((rounds->compare.recheck_delay > 0 || self->collects_keys) && !(candidates = spool_new(error)))
+    if ((rounds->compare.recheck_delay > 0 || self->collects_keys) &&
+        !(candidates = spool_new(error)))
         return FALSE;
     self->compare = candidates ? recheck_compare_options(&rounds->compare) : rounds->compare;
     self->differences = candidates ? candidates : self->next;

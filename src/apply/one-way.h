@@ -22,8 +22,9 @@ typedef struct {
      * must confirm. It returns the options for such a scan. */
     CompareOptions (*candidate_options)(const CompareOptions *options);
 
-    /* If this is not NULL and returns TRUE, comparing keys involves a long wait. Those of all tables
-     * are then collected for one call of `compare_all_keys`, with an array of RecheckTable. */
+    /* If this is not NULL and returns TRUE, comparing keys involves a long wait. Those of all
+     * tables are then collected for one call of `compare_all_keys`, with an array of RecheckTable.
+     */
     gboolean (*is_lagging)(const Repair *repair);
     gboolean (*compare_all_keys)(const Repair *repair, ConnectionPair *connections,
                                  const CompareOptions *options, GArray *tables, Spool *earlier,

@@ -10,8 +10,8 @@
 #include "preflight/uncompared.h"
 #include "preflight/warehouse.h"
 #include "script/backup.h"
-#include "script/schema-check.h"
 #include "script/replica-triggers.h"
+#include "script/schema-check.h"
 #include "script/triggers.h"
 #include "script/undo.h"
 #include "sql/clause.h"
@@ -165,7 +165,7 @@ static gboolean check_replica_triggers(const TableCheck *check, GError **error)
         return TRUE;
     }
     if (fired && !replica_triggers_find(repair, check->result->pair, check->kinds,
-                                     &check->connections->side[TARGET], &written, error))
+                                        &check->connections->side[TARGET], &written, error))
         return FALSE;
     if (written >= 0 && !repair->options.is_script)
         return TRUE;

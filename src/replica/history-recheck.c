@@ -215,7 +215,8 @@ gboolean history_recheck(const Rechecker *rechecker, const GPtrArray *tables, Sp
     g_autoptr(History) history =
         history_record(rechecker->replica, rechecker->lock, comparer.changes, &failure);
     Connection locker = {.server = replica_connections(rechecker->replica)->side[TARGET].server,
-                         .writable = TRUE, .manual_throttle = TRUE};
+                         .writable = TRUE,
+                         .manual_throttle = TRUE};
     if (history)
         follow_replica(&comparer, history, &locker, &failure);
     connection_close(&locker);

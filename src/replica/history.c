@@ -239,7 +239,8 @@ History *history_record(Replica *replica, SourceLock *lock, const GPtrArray *cha
     for (guint i = 0; i < changes->len; i++) {
         HistorySpan *lasting = &history->keys[i].lasting;
         Row **row = &g_array_index(sampler.committed, RowPair, i).row[SOURCE];
-        *lasting = (HistorySpan){history->first, history->last, lasting->held, g_steal_pointer(row)};
+        *lasting =
+            (HistorySpan){history->first, history->last, lasting->held, g_steal_pointer(row)};
     }
     history->applied_since = g_get_monotonic_time();
     return g_steal_pointer(&history);
@@ -311,7 +312,8 @@ gboolean history_is_sparse(const History *history, guint index)
     const GArray *spans = history->keys[index].spans;
     guint64 known = 0;
     for (guint i = 0; i < spans->len; i++)
-        known += g_array_index(spans, HistorySpan, i).to - g_array_index(spans, HistorySpan, i).from + 1;
+        known +=
+            g_array_index(spans, HistorySpan, i).to - g_array_index(spans, HistorySpan, i).from + 1;
     return 2 * known <= history->last - history->first;
 }
 

@@ -53,8 +53,9 @@ const HistorySpan *history_find_lasting(const History *history, guint index, gui
  * unlikely to be seen at one where they are known. */
 gboolean history_is_sparse(const History *history, guint index);
 
-/* Lets the applier make one more change to a row, and then keeps it waiting: ends the writable connection's
- * transaction, and locks the row in a new one. The caller must end the last of those. Sets
+/* Lets the applier make one more change to a row, and then keeps it waiting: ends the writable
+ * connection's transaction, and locks the row in a new one. The caller must end the last of those.
+ * Sets
  * `*position` as history_locate_replica() does. */
 gboolean history_step_replica(History *history, Connection *target, const Change *change,
                               guint64 *position, GError **error);

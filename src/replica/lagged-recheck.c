@@ -138,7 +138,9 @@ static gboolean run_round(Round *round, const GPtrArray *tables, guint number, G
         OpenKeys *keys = tables->pdata[i];
         g_ptr_array_add(uses_history && !keys->table->pair->keyless ? sampled : observed, keys);
     }
-    return observe(round, observed, error) && history_recheck(round->rechecker, sampled, round->open, round->next, &round->has_overflowed, error);
+    return observe(round, observed, error) &&
+           history_recheck(round->rechecker, sampled, round->open, round->next,
+                           &round->has_overflowed, error);
 }
 
 gboolean lagged_recheck(const Rechecker *rechecker, const GPtrArray *tables, Spool *earlier,
@@ -158,8 +160,9 @@ gboolean lagged_recheck(const Rechecker *rechecker, const GPtrArray *tables, Spo
          number++) {
         guint64 before = open_keys_total(tables);
         g_autoptr(Spool) next = round.next = spool_new(error);
-        if (!next || !(number == 0 ? open_keys_visit_all(tables, round.open, drop_mended, &round, error)
-                                   : run_round(&round, tables, number, error)))
+        if (!next ||
+            !(number == 0 ? open_keys_visit_all(tables, round.open, drop_mended, &round, error)
+                          : run_round(&round, tables, number, error)))
             return FALSE;
         g_clear_pointer(&open, spool_free);
         round.open = open = g_steal_pointer(&next);

@@ -63,8 +63,8 @@ static Connection *target_of(const LaggedRepair *self)
     return &self->applier.connections->side[TARGET];
 }
 
-/* Locks and reads the target's row, in the caller's transaction. One row is locked at a time, so the
- * applier cannot become the victim of a deadlock. */
+/* Locks and reads the target's row, in the caller's transaction. One row is locked at a time, so
+ * the applier cannot become the victim of a deadlock. */
 static GArray *lock_row(const LaggedRepair *self, const StepGroup *group, GError **error)
 {
     g_autoptr(GArray) rows = row_read_new();

@@ -61,7 +61,7 @@ gboolean open_keys_visit(OpenKeys *keys, Spool *open, guint most, OpenKeysFunc f
 }
 
 gboolean open_keys_visit_all(const GPtrArray *tables, Spool *open, OpenKeysFunc func, gpointer data,
-                          GError **error)
+                             GError **error)
 {
     for (guint i = 0; i < tables->len; i++)
         if (!open_keys_visit(tables->pdata[i], open, OPEN_KEYS_BATCH, func, data, error))

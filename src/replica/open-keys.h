@@ -39,7 +39,8 @@ gboolean open_keys_confirm(OpenKeys *keys, Change *change, GError **error);
 void open_keys_give_up(OpenKeys *keys, const Change *change);
 
 /* In these, `tables` is an array of pointers to OpenKeys. */
-gboolean open_keys_visit_all(const GPtrArray *tables, Spool *open, OpenKeysFunc func, gpointer data, GError **error);
+gboolean open_keys_visit_all(const GPtrArray *tables, Spool *open, OpenKeysFunc func, gpointer data,
+                             GError **error);
 guint64 open_keys_total(const GPtrArray *tables);
 
 /* Fails each of the tables that has open keys with a copy of `failure`, or fails the call if the

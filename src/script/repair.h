@@ -48,7 +48,7 @@ typedef struct {
     Spool *marked_changes;        /* the changes as --soft-delete writes them, or NULL */
     GPtrArray *warnings;          /* strings for a script's header */
     GHashTable *orphan_errors;    /* TablePair -> the GError for its rows that are left out */
-    GHashTable *contained; /* for each TablePair: see script/replica-triggers.h */
+    GHashTable *contained;        /* for each TablePair: see script/replica-triggers.h */
     gboolean has_side_effects;    /* triggers or cascades may change rows outside the plan */
 } Preflight;
 

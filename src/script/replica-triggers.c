@@ -70,10 +70,11 @@ gboolean replica_triggers_find(const Repair *repair, const TablePair *pair, Kind
     if (!dialect_get(dialect, "replica-trigger-bodies"))
         return TRUE;
     TriggerEffects *effects = g_new(TriggerEffects, 1);
-    *effects = (TriggerEffects){.pair = pair,
-                                .functions = dialect_get(dialect, "pure-functions"),
-                                .kinds = kinds,
-                                .tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free)};
+    *effects =
+        (TriggerEffects){.pair = pair,
+                         .functions = dialect_get(dialect, "pure-functions"),
+                         .kinds = kinds,
+                         .tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free)};
     g_hash_table_insert(repair->preflight.contained, (gpointer)pair, effects);
     g_ptr_array_add(asked, (gpointer)pair->side[TARGET]);
     if (!catalog_ask(target, "replica-trigger-bodies", asked, read_trigger, effects, error))
@@ -176,21 +177,22 @@ static gboolean run_for_each(const GPtrArray *tables, Connection *target, const 
 }
 
 gboolean replica_triggers_contain(const Repair *repair, const GPtrArray *groups, Connection *target,
-                              GError **error)
+                                  GError **error)
 {
     g_autoptr(GPtrArray) tables = list_tables(repair, groups);
     return run_for_each(tables, target, "create-shadow", error);
 }
 
 gboolean replica_triggers_release(const Repair *repair, const GPtrArray *groups, Connection *target,
-                            GError **error)
+                                  GError **error)
 {
     g_autoptr(GPtrArray) tables = list_tables(repair, groups);
     return run_for_each(tables, target, "drop-shadow", error) &&
- (!replica_triggers_need_clock(repair, groups) || set_clock(target, NULL, error));
+           (!replica_triggers_need_clock(repair, groups) || set_clock(target, NULL, error));
 }
 
-gboolean replica_triggers_contain_listed(const GPtrArray *tables, Connection *target, GError **error)
+gboolean replica_triggers_contain_listed(const GPtrArray *tables, Connection *target,
+                                         GError **error)
 {
     return run_for_each(tables, target, "create-shadow", error);
 }

@@ -19,14 +19,14 @@ GHashTable *replica_triggers_new_table(void);
  * what they do. Sets `*count` to the number of tables that they write to, or to -1 if that is not
  * known. */
 gboolean replica_triggers_find(const Repair *repair, const TablePair *pair, Kinds kinds,
-                            Connection *target, int *count, GError **error);
+                               Connection *target, int *count, GError **error);
 
-/* These go before and after the statements of an array of StepGroups. If anything fails between them,
- * and the session has been changed, the caller must close the connection. */
+/* These go before and after the statements of an array of StepGroups. If anything fails between
+ * them, and the session has been changed, the caller must close the connection. */
 gboolean replica_triggers_contain(const Repair *repair, const GPtrArray *groups, Connection *target,
-                              GError **error);
+                                  GError **error);
 gboolean replica_triggers_release(const Repair *repair, const GPtrArray *groups, Connection *target,
-                            GError **error);
+                                  GError **error);
 
 gboolean replica_triggers_change_session(const Repair *repair, const GPtrArray *groups);
 
@@ -34,7 +34,8 @@ gboolean replica_triggers_change_session(const Repair *repair, const GPtrArray *
  * of step need shadows for, or to NULL if they are not known. The shadows last for the session. */
 gboolean shadow_tables_list(Connection *target, const Table *table, Kinds kinds, GPtrArray **found,
                             GError **error);
-gboolean replica_triggers_contain_listed(const GPtrArray *tables, Connection *target, GError **error);
+gboolean replica_triggers_contain_listed(const GPtrArray *tables, Connection *target,
+                                         GError **error);
 
 /* Whether each of the groups must be sent by itself, after replica_triggers_set_clock(). */
 gboolean replica_triggers_need_clock(const Repair *repair, const GPtrArray *groups);

@@ -14,7 +14,7 @@ static const char WRITE[] =
 
 /* These may hide a write, unless WRITE has matched them. */
 static const char OTHER_WRITE[] = "\\b(?:INSERT|REPLACE)\\b(?!\\s*\\()|(?<!KEY |FOR )\\bUPDATE\\b"
-                              "|\\b(?:DELETE|CALL|NEXTVAL|NEXT VALUE)\\b";
+                                  "|\\b(?:DELETE|CALL|NEXTVAL|NEXT VALUE)\\b";
 
 /* A quoted name, which is kept, or else a string or a comment. */
 static const char QUOTED[] = "(`[^`]*`)|'[^']*'|\"[^\"]*\"|/\\*.*?\\*/|(?:#|--\\s)[^\\n]*";
@@ -94,10 +94,10 @@ GPtrArray *trigger_writes_find(const char *body, const char *schema, const char 
 
 char *trigger_writes_find_stamp(const char *body)
 {
-    g_autoptr(GRegex) regex = g_regex_new(
-        "(?:\\bSET|,)\\s+NEW\\s*\\.\\s*(?<column>" NAME ")\\s*:?=\\s*"
-        "(?:NOW|CURRENT_TIMESTAMP|LOCALTIME(?:STAMP)?|UTC_TIMESTAMP)\\b",
-        (GRegexCompileFlags)FLAGS, 0, NULL);
+    g_autoptr(GRegex) regex =
+        g_regex_new("(?:\\bSET|,)\\s+NEW\\s*\\.\\s*(?<column>" NAME ")\\s*:?=\\s*"
+                    "(?:NOW|CURRENT_TIMESTAMP|LOCALTIME(?:STAMP)?|UTC_TIMESTAMP)\\b",
+                    (GRegexCompileFlags)FLAGS, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     return g_utf8_validate(body, -1, NULL) && g_regex_match(regex, body, 0, &match)
                ? fetch_name(match, "column")

@@ -1,7 +1,7 @@
 #include "replica/conflict-writer.h"
 
 #include "db/catalog/write-facts.h"
-#include "script/shadow-tables.h"
+#include "script/replica-triggers.h"
 #include "script/triggers.h"
 #include "sql/clause.h"
 #include "sql/literal.h"
@@ -125,7 +125,7 @@ static gboolean contain_triggers(Connection *replica, const Table *table, GError
     g_ptr_array_add(tables, (gpointer)table);
     g_autoptr(WriteFacts) facts = write_facts_read(replica, tables, error);
     g_autoptr(GPtrArray) written = NULL;
-    if (!facts || !shadow_tables_list(replica, table, kinds, &written, error))
+    if (!facts || !replica_triggers_list_written(replica, table, kinds, &written, error))
         return FALSE;
     if (triggers_are_hidden(write_facts_of_table(facts, table))) {
         error_set(error, ERROR_REFUSED, "the account cannot see whether \"%s\" has triggers",
@@ -133,7 +133,7 @@ static gboolean contain_triggers(Connection *replica, const Table *table, GError
         return error_set_hint(error, "grant TRIGGER on the table");
     }
     if (written)
-        return shadow_tables_create_listed(written, replica, error);
+        return replica_triggers_contain_listed(written, replica, error);
     g_autofree char *remedy =
         dialect_expand(connection_dialect(replica), "replica-triggers-remedy", ABOUT_NOTHING, NULL);
     error_set(error, ERROR_REFUSED, "it is not known what the triggers of \"%s\" write to",

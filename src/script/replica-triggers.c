@@ -57,30 +57,49 @@ static void read_trigger(Table *table, const Value *cells, gpointer data)
             g_ptr_array_extend_and_steal(effects->tables, written);
         else
             effects->is_unknown = TRUE;
-        note_stamp(effects, kind, body);
+        if (effects->pair)
+            note_stamp(effects, kind, body);
     }
+}
+
+/* `pair` may be NULL. */
+static TriggerEffects *read_effects(Connection *target, const Table *table, const TablePair *pair,
+                                    Kinds kinds, GError **error)
+{
+    const Dialect *dialect = connection_dialect(target);
+    g_autoptr(GPtrArray) asked = g_ptr_array_new();
+    TriggerEffects *effects = g_new(TriggerEffects, 1);
+    *effects = (TriggerEffects){.pair = pair,
+                                .functions = dialect_get(dialect, "pure-functions"),
+                                .kinds = kinds,
+                                .tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free),
+                                .is_unknown = !dialect_get(dialect, "replica-trigger-bodies")};
+    g_ptr_array_add(asked, (gpointer)table);
+    if (!effects->is_unknown &&
+        !catalog_ask(target, "replica-trigger-bodies", asked, read_trigger, effects, error))
+        g_clear_pointer(&effects, effects_free);
+    return effects;
 }
 
 gboolean replica_triggers_find(const Repair *repair, const TablePair *pair, Kinds kinds,
                                Connection *target, int *count, GError **error)
 {
-    const Dialect *dialect = connection_dialect(target);
-    g_autoptr(GPtrArray) asked = g_ptr_array_new();
-    *count = -1;
-    if (!dialect_get(dialect, "replica-trigger-bodies"))
-        return TRUE;
-    TriggerEffects *effects = g_new(TriggerEffects, 1);
-    *effects =
-        (TriggerEffects){.pair = pair,
-                         .functions = dialect_get(dialect, "pure-functions"),
-                         .kinds = kinds,
-                         .tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free)};
-    g_hash_table_insert(repair->preflight.contained, (gpointer)pair, effects);
-    g_ptr_array_add(asked, (gpointer)pair->side[TARGET]);
-    if (!catalog_ask(target, "replica-trigger-bodies", asked, read_trigger, effects, error))
+    TriggerEffects *effects = read_effects(target, pair->side[TARGET], pair, kinds, error);
+    if (!effects)
         return FALSE;
-    if (!effects->is_unknown)
-        *count = (int)effects->tables->len;
+    g_hash_table_insert(repair->preflight.contained, (gpointer)pair, effects);
+    *count = effects->is_unknown ? -1 : (int)effects->tables->len;
+    return TRUE;
+}
+
+gboolean replica_triggers_list_written(Connection *target, const Table *table, Kinds kinds,
+                                       GPtrArray **found, GError **error)
+{
+    TriggerEffects *effects = read_effects(target, table, NULL, kinds, error);
+    if (!effects)
+        return FALSE;
+    *found = effects->is_unknown ? NULL : g_ptr_array_ref(effects->tables);
+    effects_free(effects);
     return TRUE;
 }
 

@@ -69,11 +69,12 @@ static TriggerEffects *read_effects(Connection *target, const Table *table, cons
     const Dialect *dialect = connection_dialect(target);
     g_autoptr(GPtrArray) asked = g_ptr_array_new();
     TriggerEffects *effects = g_new(TriggerEffects, 1);
-    *effects = (TriggerEffects){.pair = pair,
-                                .functions = dialect_get(dialect, "pure-functions"),
-                                .kinds = kinds,
-                                .tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free),
-                                .is_unknown = !dialect_get(dialect, "replica-trigger-bodies")};
+    *effects =
+        (TriggerEffects){.pair = pair,
+                         .functions = dialect_get(dialect, "pure-functions"),
+                         .kinds = kinds,
+                         .tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free),
+                         .is_unknown = !dialect_get(dialect, "replica-trigger-bodies")};
     g_ptr_array_add(asked, (gpointer)table);
     if (!effects->is_unknown &&
         !catalog_ask(target, "replica-trigger-bodies", asked, read_trigger, effects, error))

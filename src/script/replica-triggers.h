@@ -32,8 +32,8 @@ gboolean replica_triggers_change_session(const Repair *repair, const GPtrArray *
 
 /* These serve a writer that has no Repair. The first sets `*found` to the Tables that those kinds
  * of step need shadows for, or to NULL if they are not known. The shadows last for the session. */
-gboolean replica_triggers_list_written(Connection *target, const Table *table, Kinds kinds, GPtrArray **found,
-                            GError **error);
+gboolean replica_triggers_list_written(Connection *target, const Table *table, Kinds kinds,
+                                       GPtrArray **found, GError **error);
 gboolean replica_triggers_contain_listed(const GPtrArray *tables, Connection *target,
                                          GError **error);
 

@@ -19,10 +19,12 @@ FROM (SELECT ${status}) AS status
 --: applier = ${replica-word}_SQL_Running
 --: receiver = ${replica-word}_IO_Running
 
--- With parallel replication, Last_SQL_Errno has the error number of the worker that failed.
+-- With parallel replication, Last_SQL_Errno has the error number of the worker that failed last. That
+-- is 3030 if the worker only gave up because an earlier transaction had failed.
 --: channel-state
 CASE WHEN ${applier} <> 'Yes' AND Last_SQL_Errno = 1032 THEN 'missing'
      WHEN ${applier} <> 'Yes' AND Last_SQL_Errno = 1062 THEN 'duplicate'
+     WHEN ${applier} <> 'Yes' AND Last_SQL_Errno = 3030 THEN 'preceded'
      WHEN ${applier} <> 'Yes' AND Last_SQL_Errno <> 0 OR ${receiver} = 'No' AND Last_IO_Errno <> 0
           THEN 'failed'
      WHEN ${applier} <> 'Yes' OR ${receiver} = 'No' THEN 'stopped'
@@ -66,6 +68,8 @@ SELECT @@GLOBAL.binlog_format <> 'ROW' OR @@GLOBAL.binlog_row_value_options <> '
 --: remedy.stopped = run ${start-replica}
 --: trouble.failed = has stopped with an error
 --: remedy.failed = remove the cause, and run ${start-replica}
+--: trouble.preceded = has stopped with an error
+--: remedy.preceded = ${remedy.failed}
 
 -- Repairing a stopped replica would make its backlog fail again, so the user has to fix the one
 -- row. replica_exec_mode = IDEMPOTENT is no remedy: it does not cover statements, and the rows that

@@ -2,6 +2,7 @@
 
 --: resumable.duplicate = yes
 --: resumable.missing = yes
+--: resumable.preceded = yes
 
 --: replica-stop
 SELECT Channel_Name, $[${?says-slave}Relay_Master_Log_File, Exec_Master_Log_Pos$|Relay_Source_Log_File, Exec_Source_Log_Pos$],
@@ -9,7 +10,8 @@ SELECT Channel_Name, $[${?says-slave}Relay_Master_Log_File, Exec_Master_Log_Pos$
 FROM (SELECT ${status}) AS status
 --: replica-stop-message
 SELECT last_error_message FROM performance_schema.replication_applier_status_by_worker
-WHERE channel_name = ${channel} AND last_error_number IN (1032, 1062) ORDER BY last_error_timestamp LIMIT 1
+WHERE channel_name = ${channel} AND last_error_number IN (1032, 1062)
+ORDER BY CAST(REGEXP_SUBSTR(last_error_message, '(?<=end_log_pos )[0-9]+') AS UNSIGNED) LIMIT 1
 --: replica-stop-grant = grant SELECT on performance_schema.replication_applier_status_by_worker on the target
 
 --: resume-entry = ${column} IN (${starts}) AND CONCAT_WS('-', ${list}) = ${entry}

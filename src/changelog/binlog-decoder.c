@@ -346,7 +346,7 @@ static gboolean parse_header(Bytes bytes, Event *event)
     return has_right_size && !bytes.has_failed;
 }
 
-static gboolean strip_checksum(Bytes bytes, Event *event)
+static gboolean take_checksum(Bytes bytes, Event *event)
 {
     if (event->body.size < CHECKSUM_BYTES)
         return FALSE;
@@ -366,7 +366,7 @@ static void decode_packed_event(Bytes bytes, gpointer decoding)
 /* The first one comes before the format is known, so its checksum is recognized by being right. */
 static gboolean decode_rotation(BinlogDecoder *decoder, Bytes bytes, Event *event)
 {
-    strip_checksum(bytes, event);
+    take_checksum(bytes, event);
     guint64 offset = bytes_take_little(&event->body, 8);
     g_autofree char *file = bytes_dup_text(event->body);
     decoder->position = (BinlogPosition){binlog_position_parse(file, "0").file, offset};
@@ -430,7 +430,7 @@ static gboolean decode_event(Decoding *decoding, Bytes bytes)
         decoder->position.offset += distance;
     if (event.type == EVENT_FORMAT)
         return decode_format(decoder, event.body);
-    if (decoder->has_checksums && !strip_checksum(bytes, &event))
+    if (decoder->has_checksums && !take_checksum(bytes, &event))
         return FALSE;
     if (event.type == EVENT_PAYLOAD)
         return binlog_unpack_payload(event.body, decode_packed_event, decoding);

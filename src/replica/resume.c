@@ -121,7 +121,7 @@ static gboolean explain(const StopContext *context, const Channel *channel, cons
                         GError **error)
 {
     if (stop->search.conflicts->len == 0)
-        return !*stop->message ||
+        return !stop_names_table(stop) ||
                fail_at_stop(context, channel, stop, "the row cannot be found there now",
                             "try apply --replica --resume-replication", error);
     g_autofree char *cause = conflict_describe(&g_array_index(stop->search.conflicts, Conflict, 0));
@@ -217,7 +217,8 @@ static gboolean restart_applier(Resumer *resumer, const StopContext *context,
         return FALSE;
     if (latest && !stop_has_same_place(stop, latest))
         g_hash_table_remove_all(attempts->errors);
-    if (was_in_vain || count_up(attempts->errors, stop->message) > MOST_RECURRENCES)
+    if (was_in_vain || !stop_names_table(stop) ||
+        count_up(attempts->errors, stop->message) > MOST_RECURRENCES)
         return fail_at_stop(context, channel, stop, "tablemend cannot find the row", NULL, error);
 
     if (!stop_find_conflicts(stop, context, channel, is_repeated, &failure))

@@ -74,6 +74,12 @@ void stop_free(Stop *stop)
     g_free(stop);
 }
 
+gboolean stop_names_table(const Stop *stop)
+{
+    g_autoptr(ApplierError) failure = applier_error_parse(stop->message);
+    return failure != NULL;
+}
+
 /* Another worker may get the same transaction, so the worker's number does not count. */
 static const char *skip_worker(const char *message)
 {

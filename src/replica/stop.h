@@ -32,6 +32,9 @@ Stop *stop_read(Connection *replica, const Channel *channel, GError **error);
 void stop_free(Stop *stop);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stop, stop_free)
 
+/* Whether the applier's message says in which table it has failed. */
+gboolean stop_names_table(const Stop *stop);
+
 /* Whether the applier is at the same transaction, and whether it has the same error there too. */
 gboolean stop_has_same_place(const Stop *a, const Stop *b);
 gboolean stop_is_same(const Stop *a, const Stop *b);

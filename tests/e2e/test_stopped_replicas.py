@@ -205,6 +205,17 @@ def test_triggers_write_nothing(tree):
     tree.assert_equal()
 
 
+@on("mysql84")
+def test_workers_that_fail_together(tree):
+    """Often the latest error is that of a worker which has only given up."""
+    tree.first.query("STOP REPLICA")
+    tree.first.query("DELETE FROM t WHERE id % 3 = 0")
+    write(tree.primary, *(f"UPDATE t SET n = n + 1 WHERE id = {key % 20}" for key in range(60)))
+    tree.first.query("START REPLICA")
+    run(tree, *RESUME).expect(0)
+    tree.assert_equal()
+
+
 @on("mariadb parallel", "mysql84")
 def test_a_replica_that_stops_during_the_run(tree):
     tree.first.query("DELETE FROM t WHERE id % 3 = 0")
@@ -217,7 +228,8 @@ def test_a_replica_that_stops_during_the_run(tree):
 def test_killed_runs_harm_nothing(tree):
     chance = random.Random(1)
     for key in range(100, 100 + KILLS):
-        write(tree.first, "DELETE FROM t WHERE id IN (1, 2)", f"INSERT INTO t VALUES ({key}, 0, '')")
+        write(tree.first, "DELETE FROM t WHERE id IN (1, 2)",
+              f"INSERT INTO t VALUES ({key}, 0, '')")
         write(tree.primary, f"INSERT INTO t VALUES ({key}, 1, 'new')",
               "UPDATE t SET n = n + LENGTH(UUID()) WHERE id IN (1, 2)")
         with subprocess.Popen([os.environ["TABLEMEND"], *arguments(tree, *RESUME)],

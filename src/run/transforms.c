@@ -183,14 +183,56 @@ static gboolean transform_table(const TableSet *set, ConnectionPair *connections
            (!tables[TARGET] || derive_table(target, (Table *)tables[TARGET], &input, error));
 }
 
+/* Returns whether the name stands for a source column of the table, or for the partner of one. */
+static gboolean names_source_column(const TableSet *set, guint id, const char *name)
+{
+    const Table *const *tables = plan_of(set, id)->side;
+    const Column *target = item_find_column(tables[TARGET], tables[SOURCE], name);
+    if (item_find_column(tables[SOURCE], tables[SOURCE], name))
+        return TRUE;
+    g_autoptr(GArray) matched =
+        target ? pairing_match(tables, table_set_pairing_options(set, tables[SOURCE]), NULL) : NULL;
+    for (guint i = 0; matched && i < matched->len; i++)
+        if (g_array_index(matched, ColumnPair, i).side[TARGET] == target)
+            return g_array_index(matched, ColumnPair, i).side[SOURCE] != NULL;
+    return FALSE;
+}
+
+/* A mask for a column of the target alone hides nothing. It looks at the tables from `first` up to
+ * `end`. */
+static gboolean check_masks_match(const TableSet *set, const GPtrArray *masks, guint first,
+                                  guint end, GError **error)
+{
+    for (guint i = 0; i < items_count(masks); i++) {
+        g_auto(Item) item = item_parse(masks->pdata[i]);
+        guint id = first;
+        while (id < end && !(is_described(set, id) && names_source_column(set, id, item.name)))
+            id++;
+        if (id < end)
+            continue;
+        error_set(error, ERROR_USAGE, "--mask names \"%s\", which only the target has", item.name);
+        return error_set_hint(error, "name the source's column, or pair the two with --map-column");
+    }
+    return TRUE;
+}
+
 gboolean table_set_transform(const TableSet *set, ConnectionPair *connections, GError **error)
 {
     if (!check_names(set, error) || !check_used_once(set, error))
         return FALSE;
-    for (guint id = 0; id < set->results->len; id++)
-        if (is_described(set, id) && !transform_table(set, connections, id, error))
+    gboolean has_any = FALSE;
+    for (guint id = 0; id < set->results->len; id++) {
+        const TableSection *section =
+            g_hash_table_lookup(set->sections, plan_of(set, id)->side[SOURCE]);
+        if (!is_described(set, id))
+            continue;
+        has_any = TRUE;
+        if (!transform_table(set, connections, id, error) ||
+            (section && !check_masks_match(set, section->own->transform.masks, id, id + 1, error)))
             return FALSE;
-    return TRUE;
+    }
+    return !has_any || check_masks_match(set, set->settings->pairing.transform.masks, 0,
+                                         set->results->len, error);
 }
 
 void table_set_set_indexes_aside(const TableSet *set)

@@ -103,38 +103,38 @@ static char *describe_counts(const ColumnCounts *counts, double share)
     return describe_offset(counts, share);
 }
 
-static char *write_sentence(const char *finding, const GPtrArray *names)
+static char *write_sentence(const char *advice, const GPtrArray *names)
 {
     GString *sentence = g_string_new(NULL);
     for (guint i = 0; i < MIN(names->len, NAMED_COLUMNS); i++)
         g_string_append_printf(text_separate(sentence, ", "), "\"%s\"", (char *)names->pdata[i]);
     if (names->len > NAMED_COLUMNS)
         g_string_append_printf(sentence, " and %u more", names->len - NAMED_COLUMNS);
-    g_string_append_printf(g_string_prepend(sentence, "in "), ", %s", finding);
+    g_string_append_printf(g_string_prepend(sentence, "in "), ", %s", advice);
     return g_string_free(sentence, FALSE);
 }
 
 GPtrArray *suggest_rules(const TablePair *pair, const GPtrArray *updates, double share)
 {
-    g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) all_advice = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     for (guint i = pair->key_count; i < pair->column_count; i++) {
         const ColumnPair *column = &pair->columns[i];
         if (!column_pair_is_checked(column))
             continue;
         ColumnCounts counts = count_differences(column, i, updates);
-        g_autofree char *finding = describe_counts(&counts, share);
-        guint found = findings->len;
-        if (!finding)
+        g_autofree char *advice = describe_counts(&counts, share);
+        guint found = all_advice->len;
+        if (!advice)
             continue;
-        if (!g_ptr_array_find_with_equal_func(findings, finding, g_str_equal, &found)) {
-            g_ptr_array_add(findings, g_steal_pointer(&finding));
+        if (!g_ptr_array_find_with_equal_func(all_advice, advice, g_str_equal, &found)) {
+            g_ptr_array_add(all_advice, g_steal_pointer(&advice));
             g_ptr_array_add(names, g_ptr_array_new());
         }
         g_ptr_array_add(names->pdata[found], column->side[SOURCE]->name);
     }
     GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < findings->len; i++)
-        g_ptr_array_add(sentences, write_sentence(findings->pdata[i], names->pdata[i]));
+    for (guint i = 0; i < all_advice->len; i++)
+        g_ptr_array_add(sentences, write_sentence(all_advice->pdata[i], names->pdata[i]));
     return sentences;
 }

@@ -205,6 +205,14 @@ def test_refusals(pair, options, words):
     pair.assert_refused("apply", *options, naming=words, **KEYED)
 
 
+def test_a_name_of_the_target_must_lead_to_a_source_column(pair):
+    pair.create("id INTEGER PRIMARY KEY, address TEXT", [(1, "private")],
+                target_columns="id INTEGER PRIMARY KEY, email TEXT")
+    pair.assert_refused("apply", "--schema", "--mask", "email=value:-", naming=["only the target"])
+    pair.apply("--mask", "email=value:-", "--map-column", "address=email").expect(0)
+    pair.assert_target([(1, "-")])
+
+
 def test_the_key_is_required(pair):
     pair.assert_refused("apply", *plant_people(pair, 1), naming=["TABLEMEND_MASK_KEY"])
 

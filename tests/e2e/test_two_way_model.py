@@ -155,6 +155,11 @@ class World:
         if moment == "unanswered" and next(self.puts_back):
             for key in chunk:
                 self.put(number, key, before[key][number])
+        # A row that somebody has deleted as the chunk would have is known to be gone on both sides.
+        present = self.read()
+        for key in chunk:
+            if not expected[key][number] and not present.get(key, [None, None])[number]:
+                self.past.pop(key, None)
         is_told = moment == "before" and self.pair.sides[number].engine == "postgresql"
         self.sync("skip", cut_off=() if is_told else chunk)
 
@@ -166,10 +171,7 @@ def kills(pair):
     return [("target", "before"), ("target", "unanswered"), ("target", 1), *inside_second]
 
 
-# The commit's seed is left out, because the model and the program disagree on one rare case, which
-# TABLEMEND_SEED=da68880c shows: after a kill, the program copies a row that the source has inserted
-# again and the target has deleted, where the model expects a conflict.
-@seeds.on("sqlite-postgresql", "mariadb-postgresql", every_seed=[])
+@seeds.on("sqlite-postgresql", "mariadb-postgresql", every_seed=["sqlite-postgresql"])
 @pytest.mark.parametrize("has_baseline", [True, False], ids=["baseline", "no_history"])
 def test_edits_syncs_and_kills(pair, seed, has_baseline, tmp_path):
     random = Random(f"{seed} {has_baseline}")

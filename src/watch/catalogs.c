@@ -86,7 +86,7 @@ static gboolean forget_keys(Watcher *watcher, GHashTable *tables, GError **error
 
 static void note_logs(const Watcher *watcher)
 {
-    guint seconds = watcher->settings.watch.rescan_seconds;
+    guint seconds = watcher->settings->watch.rescan_seconds;
     const char *lacks[SIDES];
     FOR_EACH_SIDE (side)
         if ((lacks[side] = follower_get_lack(watcher->followers[side])))
@@ -139,7 +139,7 @@ static gboolean take_last_events(Watcher *watcher, GError **error)
 
 gboolean watcher_reload(Watcher *watcher, GError **error)
 {
-    g_autoptr(SharedJob) other = shared_job_new(&watcher->session, &watcher->settings, error);
+    g_autoptr(SharedJob) other = shared_job_new(&watcher->session, watcher->settings, error);
     if (!other)
         return FALSE;
     FOR_EACH_SIDE (side)

@@ -85,7 +85,7 @@ static gboolean has_open_keys(const Watcher *watcher)
     guint64 pending = watcher_count_pending(watcher, NULL);
     return pending > 0 &&
            (watcher->undecided < pending ||
-            g_get_monotonic_time() < watcher->decided + watcher->settings.compare.recheck_delay);
+            g_get_monotonic_time() < watcher->decided + watcher->settings->compare.recheck_delay);
 }
 
 static gboolean decide_all(Watcher *watcher, GError **error)
@@ -136,7 +136,7 @@ static gboolean run_rounds(Watcher *watcher, GError **error)
     if (watcher->needs_reload && !watcher_reload(watcher, error))
         return FALSE;
     for (guint round = 1; round <= MOST_ROUNDS; round++) {
-        gboolean has_events[SIDES];
+        gboolean has_events[SIDES] = {FALSE, FALSE};
         if (!read_logs_to_end(watcher, has_events, error))
             return FALSE;
         g_clear_error(&watcher->trouble);
@@ -238,7 +238,7 @@ Status watcher_pass_gate(Watcher *watcher, RunSummary *summary, GError **error)
         if (table->definition)
             fill_result(watcher, table, is_passed);
     }
-    if (is_passed && watcher->settings.compares_counters)
+    if (is_passed && watcher->settings->compares_counters)
         is_passed = job_finish_counters(job, NULL, error);
     if (is_passed)
         job_find_key_ranges(job);

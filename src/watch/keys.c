@@ -135,12 +135,13 @@ static gboolean record_unfiltered(Watcher *watcher, guint *next, GError **error)
 
 gboolean watcher_open_keys(Watcher *watcher, GError **error)
 {
-    PendingOptions options = {watcher->settings.compare.recheck_delay, TRUE, take_outcome, watcher};
+    PendingOptions options = {watcher->settings->compare.recheck_delay, TRUE, take_outcome,
+                              watcher};
     watcher->unfiltered = g_array_new(FALSE, FALSE, sizeof(KnownKey));
     g_array_set_clear_func(watcher->unfiltered, (GDestroyNotify)known_key_release);
     if (!(watcher->known = known_keys_new(error)))
         return FALSE;
-    if (watcher->settings.is_replica)
+    if (watcher->settings->is_replica)
         return (watcher->replica_keys = replica_keys_new(take_outcome, watcher, error)) != NULL;
     return (watcher->pending = pending_keys_new(&options, error)) != NULL;
 }

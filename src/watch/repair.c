@@ -28,7 +28,8 @@ static gboolean is_due(const Watcher *watcher, const WatchedTable *table, gint64
 {
     guint64 changes = 0;
     FOR_EACH_CHANGE_KIND (kind)
-        changes += watcher->settings.compare.leave_out[kind] ? 0 : table->differences.changes[kind];
+        changes +=
+            watcher->settings->compare.leave_out[kind] ? 0 : table->differences.changes[kind];
     if (changes == 0 || table->is_stale || table->keys[KNOWN_CANDIDATE] > 0)
         return FALSE;
     if (watcher->is_at_gate)
@@ -93,7 +94,7 @@ static void record_repair(const Watcher *watcher, WatchedTable *table, const GEr
 
 gboolean watcher_repair(Watcher *watcher, GError **error)
 {
-    if (watcher->settings.command != COMMAND_APPLY || watcher->needs_reload)
+    if (watcher->settings->command != COMMAND_APPLY || watcher->needs_reload)
         return TRUE;
     Job *job = &watcher->catalogs->job;
     g_autoptr(GPtrArray) usable = g_ptr_array_new();

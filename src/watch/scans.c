@@ -39,7 +39,7 @@ static void record_scan(const Watcher *watcher, WatchedTable *table, const Backg
         table->rows[side] = (gint64)counts->rows[side];
     table->has_exact_rows = table->resizes == scanned->resizes;
     table->next_review = 0;
-    table->next_rescan = now + SECONDS(watcher->settings.watch.rescan_seconds);
+    table->next_rescan = now + SECONDS(watcher->settings->watch.rescan_seconds);
     if (!scan->is_periodic && table->has_compared)
         table->earliest_scan = now + MAX(SECONDS(1), (now - scan->began) * SCAN_PAUSE_FACTOR);
     g_clear_error(&table->error);

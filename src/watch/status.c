@@ -16,7 +16,7 @@ static gint64 seconds_now(void)
 
 static const LiveFormat *live_format(const Watcher *watcher)
 {
-    return watcher->settings.verbosity >= 0 ? watcher->settings.format->live : NULL;
+    return watcher->settings->verbosity >= 0 ? watcher->settings->format->live : NULL;
 }
 
 /* At the gate a closed pipe is no error, because the exit status is still wanted. */
@@ -36,7 +36,7 @@ static gboolean flush(Watcher *watcher, GError **error)
 gboolean watcher_print_row(Watcher *watcher, const WatchedTable *table, const Change *change,
                            gboolean is_healed, GError **error)
 {
-    const Settings *settings = &watcher->settings;
+    const Settings *settings = watcher->settings;
     const LiveFormat *format = live_format(watcher);
     if (!format || settings->summary_only || settings->compare.leave_out[change->kind])
         return TRUE;
@@ -141,7 +141,7 @@ static void write_metrics(Watcher *watcher, Status status, gboolean is_final)
 
 static void print_status(const Watcher *watcher, const LiveStatus *status)
 {
-    Terminal terminal = terminal_of(stdout, watcher->settings.color);
+    Terminal terminal = terminal_of(stdout, watcher->settings->color);
     if (live_format(watcher))
         live_format(watcher)->write_status(status, seconds_now(), &terminal, watcher->output);
 }

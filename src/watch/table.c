@@ -98,6 +98,11 @@ void watched_table_count_key(WatchedTable *table, const KnownKey *key, int sign)
 
 void watched_table_update(WatchedTable *table)
 {
+    if (table->repair_error && table->keys[KNOWN_DIFFERENT] == 0) {
+        g_clear_error(&table->repair_error);
+        table->repair_failures = 0;
+        table->earliest_repair = 0;
+    }
     if (table->keys[KNOWN_CANDIDATE] > 0)
         return;
     table->checked_at = table->scanned_at;

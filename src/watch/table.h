@@ -68,7 +68,8 @@ gint64 watched_table_backoff(guint failures);
 /* Counts a key in its state. A `sign` of -1 subtracts it again. */
 void watched_table_count_key(WatchedTable *table, const KnownKey *key, int sign);
 
-/* Draws the conclusions once no key of the last scan is undecided. */
+/* Call this after keys have been decided. It ends the staleness once no key of the last scan is
+ * undecided, and forgets a failed repair once there is nothing left to repair. */
 void watched_table_update(WatchedTable *table);
 
 /* A table is equal only if a complete scan has shown that, and the logs have named every change

@@ -56,18 +56,24 @@ static gboolean check_endpoints(const Session *session, GError **error)
     return files_check_distinct(session->settings, session->endpoints, error);
 }
 
+/* Returns the settings as the stages of a job are to see them. */
+static Settings adapt_settings(const Settings *settings)
+{
+    Settings adapted = *settings;
+    adapted.command = settings->watch.repairs ? COMMAND_APPLY : COMMAND_DIFF;
+    adapted.compare.for_repair = adapted.pairing.for_repair = settings->watch.repairs;
+    if (!settings->watch.rescan_seconds)
+        adapted.watch.rescan_seconds = DEFAULT_RESCAN_SECONDS;
+    return adapted;
+}
+
 static void watcher_init(Watcher *watcher, const Settings *settings)
 {
-    *watcher = (Watcher){.settings = *settings,
+    *watcher = (Watcher){.settings = settings,
                          .tables = g_ptr_array_new_with_free_func(watched_table_free),
                          .tables_by_id = g_hash_table_new(NULL, NULL),
                          .known_shards = missing_shards_new_record(),
                          .output = g_string_new(NULL)};
-    Settings *own = &watcher->settings;
-    own->command = own->watch.repairs ? COMMAND_APPLY : COMMAND_DIFF;
-    own->compare.for_repair = own->pairing.for_repair = own->watch.repairs;
-    if (!own->watch.rescan_seconds)
-        own->watch.rescan_seconds = DEFAULT_RESCAN_SECONDS;
 }
 
 static void watcher_release(Watcher *watcher)
@@ -93,7 +99,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Watcher, watcher_release)
 /* An error here ends the command, as it is likelier a mistake than a restart. */
 static gboolean start(Watcher *watcher, GError **error)
 {
-    const Settings *settings = &watcher->settings;
+    const Settings *settings = watcher->settings;
     Session *session = &watcher->session;
     if (!check_settings(settings, error) || !session_init(session, settings, error) ||
         !check_endpoints(session, error) ||
@@ -105,7 +111,7 @@ static gboolean start(Watcher *watcher, GError **error)
     pool_close(session->pool);
     FOR_EACH_SIDE (side)
         watcher->followers[side] = follower_new(
-            &session->servers[side], side == SOURCE && settings_hide_values(&watcher->settings));
+            &session->servers[side], side == SOURCE && settings_hide_values(watcher->settings));
     message_drop_repeats();
     return watcher_reload(watcher, error);
 }
@@ -117,7 +123,7 @@ static gboolean refresh_catalogs(Watcher *watcher, GError **error)
 {
     gint64 now = g_get_monotonic_time();
     watcher->needs_reload |=
-        now >= watcher->loaded + SECONDS(watcher->settings.watch.rescan_seconds);
+        now >= watcher->loaded + SECONDS(watcher->settings->watch.rescan_seconds);
     if (!watcher->needs_reload && now >= watcher->listed + SECONDS(LIST_SECONDS) &&
         !watcher_list_tables(watcher, error))
         return FALSE;
@@ -157,8 +163,9 @@ static gboolean watch_until_gate(Watcher *watcher, GError **error)
 
 Status watch_command(const Settings *settings, RunSummary *summary, GError **error)
 {
+    const Settings adapted = adapt_settings(settings);
     g_auto(Watcher) watcher;
-    watcher_init(&watcher, settings);
+    watcher_init(&watcher, &adapted);
     if (!start(&watcher, error) || !watch_until_gate(&watcher, error))
         return STATUS_TROUBLE;
     return watcher_pass_gate(&watcher, summary, error);

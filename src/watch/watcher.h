@@ -22,8 +22,8 @@ enum {
 };
 
 typedef struct {
-    Settings settings; /* its command is diff, or apply for --repair */
-    Session session;   /* lasts for the whole watch, and serves the followers */
+    const Settings *settings; /* its command is diff, or apply for --repair */
+    Session session;          /* lasts for the whole watch, and serves the followers */
     Follower *followers[SIDES];
 
     SharedJob *catalogs;

@@ -84,9 +84,11 @@ static guint64 update_state(const ObservationStep *step, const RowPair *rows, co
 static ObservationResult decide_moved(const ObservationStep *step, const Change *now)
 {
     gboolean has_followed = (now->copies & TARGET_MOVED) != 0;
+
+    /* A statement may have edited a keyless row that was damaged, which is then lost to view. */
+    gboolean is_lost = step->has_statements && now->held[SOURCE] == 0 && !has_followed;
     if (now->pair->keyless)
-        return step->is_last && step->has_statements && !has_followed ? OBSERVED_UNDECIDABLE
-                                                                      : OBSERVED_OPEN;
+        return step->is_last && is_lost ? OBSERVED_UNDECIDABLE : OBSERVED_OPEN;
     gboolean was_alike = (now->held[TARGET] > 0) == ((now->copies & WAS_PRESENT) != 0);
     return !step->has_statements && table_pair_has_enforced_key(now->pair) &&
                    (has_followed || was_alike)

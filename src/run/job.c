@@ -60,13 +60,20 @@ static gboolean prepare_tables(Job *job, ConnectionPair *connections, GError **e
            job_check_counters(job, connections, error) && job_open_sync(job, connections, error);
 }
 
+/* If filters seem to leave out every table, the source may be the wrong server. */
+static gboolean check_no_tables(Job *job, ConnectionPair *connections, GError **error)
+{
+    return !job->settings->is_replica || job->settings->has_all_databases ||
+           job_open_replica(job, connections, error);
+}
+
 gboolean job_prepare(Job *job, GError **error)
 {
     ConnectionPair *connections = pool_take(job->session->pool);
-    gboolean prepared = connection_pair_open(connections, error) &&
-                        job_pin_snapshots(job, connections, error) &&
-                        table_set_choose(&job->tables, job->settings, connections, error) &&
-                        (job->tables.results->len == 0 || prepare_tables(job, connections, error));
+    gboolean prepared =
+        connection_pair_open(connections, error) && job_pin_snapshots(job, connections, error) &&
+        table_set_choose(&job->tables, job->settings, connections, error) &&
+        (job->tables.results->len > 0 ? prepare_tables : check_no_tables)(job, connections, error);
     pool_give_back(job->session->pool, connections);
     return prepared;
 }

@@ -189,8 +189,8 @@ static void spell_timestamp(Bytes bytes, guint scale, GString *out)
  * range. */
 static void spell_time(Bytes bytes, guint scale, GString *out)
 {
-    gsize fraction_bits = 8 * (bytes.size - 3);
-    guint64 zero = G_GUINT64_CONSTANT(1) << (8 * bytes.size - 1);
+    guint fraction_bits = 8 * ((MIN(scale, 6) + 1) / 2);
+    guint64 zero = G_GUINT64_CONSTANT(1) << (23 + fraction_bits);
     guint64 stored = bytes_take_big(&bytes, bytes.size);
     guint64 magnitude = stored < zero ? zero - stored : stored - zero;
     guint64 clock = magnitude >> fraction_bits;

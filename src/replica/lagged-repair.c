@@ -96,13 +96,15 @@ static gboolean end_row(const LaggedRepair *self, const StepGroup *group, GError
                         GError **error)
 {
     attempt_roll_back(&self->applier);
+    if (!failure)
+        return TRUE;
     if (repair_must_end(failure))
         return error_move(error, &failure);
     if (error_is(failure, ERROR_CONSTRAINT) || error_is(failure, ERROR_CONTENTION) ||
         error_is(failure, ERROR_LOCK_LOST)) {
         g_info("a busy row could not be written: %s", failure->message);
         g_error_free(failure);
-    } else if (failure) {
+    } else {
         table_result_fail(applier_result_of(&self->applier, group->changes->pdata[0]), failure);
     }
     return TRUE;
@@ -267,18 +269,24 @@ static gboolean write_busy_rows_exactly(LaggedRepair *self, gboolean *is_done, G
     return history != NULL;
 }
 
+static gboolean write_busy(LaggedRepair *self, gboolean *is_done, GError **error)
+{
+    gboolean is_exact = FALSE;
+    if (!replica_has_had_statements(self->replica, &is_exact, error) ||
+        (is_exact && !history_is_possible(self->replica, &is_exact, error)))
+        return FALSE;
+    return is_exact ? write_busy_rows_exactly(self, is_done, error)
+                    : write_busy_rows(self, is_done, error);
+}
+
 gboolean lagged_repair_flush(LaggedRepair *repair, GError **error)
 {
     g_autofree gboolean *is_done = g_new0(gboolean, repair->busy->len);
     g_autoptr(GPtrArray) left = g_ptr_array_new();
-    gboolean is_exact = FALSE;
     GError *failure = NULL;
     if (repair->busy->len == 0)
         return TRUE;
-    if (replica_has_had_statements(repair->replica, &is_exact, &failure) &&
-        (!is_exact || history_is_possible(repair->replica, &is_exact, &failure)))
-        (void)(is_exact ? write_busy_rows_exactly(repair, is_done, &failure)
-                        : write_busy_rows(repair, is_done, &failure));
+    write_busy(repair, is_done, &failure);
     for (guint i = 0; i < repair->busy->len; i++)
         if (!is_done[i])
             g_ptr_array_add(left, repair->busy->pdata[i]);

@@ -1,8 +1,8 @@
-"""--replica without locks on the source: on a replica that stays behind, and for tables and accounts
-that need special care.
+"""--replica without locks on the source: on a replica that stays behind, and for tables and
+accounts that need special care.
 
-TABLEMEND_LAG sets the lag in seconds. TABLEMEND_SOAK_ROUNDS runs the tests of lag in every setup, and
-sets how often they damage and repair the replica. Add -s to see how long the runs take.
+TABLEMEND_LAG sets the lag in seconds. TABLEMEND_SOAK_ROUNDS runs the tests of lag in every setup,
+and sets how often they damage and repair the replica. Add -s to see how long the runs take.
 """
 
 import contextlib

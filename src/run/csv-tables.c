@@ -147,13 +147,16 @@ gboolean csv_tables_load(const TableSet *set, ConnectionPair *connections,
 
 void csv_tables_drop_drifts(const TableSet *set, const ConnectionPair *connections)
 {
-    if (!is_csv(connections, SOURCE) && !is_csv(connections, TARGET))
+    gboolean has_types = !is_csv(connections, SOURCE) && !is_csv(connections, TARGET);
+    if (!connections->side[SOURCE].server->endpoint->is_read_only &&
+        !connections->side[TARGET].server->endpoint->is_read_only)
         return;
     for (guint i = 0; i < set->results->len; i++) {
         GPtrArray *drifts = ((TableResult *)set->results->pdata[i])->schema.drifts;
         for (guint d = drifts->len; d-- > 0;) {
             const Drift *drift = drifts->pdata[d];
-            if (!drift->is_difference && !g_str_equal(drift->object, "column"))
+            if (!drift->is_difference && !g_str_equal(drift->object, "column") &&
+                !(has_types && g_str_equal(drift->object, "type")))
                 g_ptr_array_remove_index(drifts, d);
         }
     }

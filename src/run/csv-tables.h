@@ -12,5 +12,6 @@ gboolean csv_tables_check_settings(const Settings *settings, Endpoint *const end
 gboolean csv_tables_load(const TableSet *set, ConnectionPair *connections,
                          GPtrArray *const described[SIDES], GError **error);
 
-/* A file has no types, defaults or constraints of its own, so only its columns can drift. */
+/* A file has no defaults or constraints of its own, so only its columns can drift, and in Parquet
+ * their types. */
 void csv_tables_drop_drifts(const TableSet *set, const ConnectionPair *connections);

@@ -59,7 +59,8 @@ static gboolean take_clock(Reader *reader, int hour_digits, gint64 *nanoseconds)
     return TRUE;
 }
 
-static gboolean take_zone(Reader *reader, int *minutes_east)
+/* Before there were standard zones, an offset had seconds. */
+static gboolean take_zone(Reader *reader, int *seconds_east)
 {
     gboolean west = take(reader, "-");
     if (!west && !take(reader, "+")) {
@@ -74,7 +75,10 @@ static gboolean take_zone(Reader *reader, int *minutes_east)
         take(reader, ":") || (reader->at < reader->end && g_ascii_isdigit(*reader->at));
     if (has_minutes && (!take_number(reader, 2, 2, &minutes) || minutes > 59))
         return FALSE;
-    *minutes_east = (west ? -1 : 1) * (hours * 60 + minutes);
+    int seconds = 0;
+    if (take(reader, ":") && (!take_number(reader, 2, 2, &seconds) || seconds > 59))
+        return FALSE;
+    *seconds_east = (west ? -1 : 1) * ((hours * 60 + minutes) * 60 + seconds);
     return TRUE;
 }
 
@@ -127,12 +131,12 @@ gboolean datetime_read_timestamp(DateTime *datetime, const char *text, gsize len
         !take_number(&reader, 2, 2, &datetime->day))
         return FALSE;
 
-    int minutes_east = 0;
+    int seconds_east = 0;
     if ((take(&reader, " ") || take(&reader, "T")) &&
         (!take_clock(&reader, 2, &datetime->nanoseconds) ||
-         datetime->nanoseconds >= NANOSECONDS_PER_DAY || !take_zone(&reader, &minutes_east)))
+         datetime->nanoseconds >= NANOSECONDS_PER_DAY || !take_zone(&reader, &seconds_east)))
         return FALSE;
-    datetime->nanoseconds -= minutes_east * NANOSECONDS_PER_MINUTE;
+    datetime->nanoseconds -= seconds_east * NANOSECONDS_PER_SECOND;
     return reader.at == reader.end && carry_day(datetime);
 }
 

@@ -1,12 +1,14 @@
-"""contrib/pt-table-sync, between two MariaDB servers."""
+"""contrib/pt-table-sync, between two MariaDB servers and on a tree of them."""
 
 import contextlib
 import os
+import subprocess
 from decimal import Decimal
 
 import pytest
 
 from support import contrib, replication
+from support import tree as trees
 from support.matrix import on
 from support.pair import ID_AND_TEXT
 
@@ -97,6 +99,56 @@ def test_guards_and_the_options_that_lift_them(pair):
     pair.assert_target({"t": [], "child": []})
 
 
+@pytest.mark.parametrize("option", ["--no-foreign-key-checks", "--set-vars=foreign_key_checks=0"])
+@on("mariadb")
+def test_nothing_cascades_without_foreign_key_checks(pair, option):
+    pair.create("id INT PRIMARY KEY", [(7,)], [], "parent")
+    pair.create("id INT PRIMARY KEY, up INT, FOREIGN KEY (up) REFERENCES parent (id)", [(2, 7)],
+                [(1, None)])
+    pair.target.create("child", "id INT, FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE",
+                       [(1,)])
+    options = option, "--no-check-child-tables", *tables(pair)
+    pair.script.write_text(sync("--print", *options).expect(DIFFERED).stdout)
+    for repair in pair.replay, lambda: sync("--execute", *options).expect(DIFFERED):
+        pair.target.execute("SET foreign_key_checks = 0", "DELETE FROM t",
+                            "INSERT INTO t VALUES (1, NULL)")
+        repair()
+        pair.assert_target({"parent": [], "t": [(2, 7)], "child": [(1,)]})
+
+
+@on("mariadb")
+def test_variables_are_set_or_named(pair):
+    pair.create("id INT PRIMARY KEY", [(1,), (2,)], [])
+    result = sync("--execute", "--wait", "0", "--where", "id = @@net_read_timeout - 76",
+                  "--set-vars", "net_read_timeout=77,lock_wait_timeout=999,binlog_format=ROW",
+                  *tables(pair)).expect(DIFFERED)
+    assert "lock_wait_timeout" in result.stderr and "binlog_format" in result.stderr
+    pair.assert_target([(1,)])
+
+
+@on("mariadb")
+def test_pid_file(pair, tmp_path):
+    pair.plant_one_of_each()
+    path = tmp_path / "pid"
+    for text in f"{os.getpid()}\n", "precious\n":
+        path.write_text(text)
+        with pair.unchanged():
+            assert str(path) in sync("--execute", "--pid", path, *tables(pair)).expect(FAILED).stderr
+        assert path.read_text() == text
+
+    # This stands in for tablemend, and stops the run if the file names it.
+    stopper = tmp_path / "stopper"
+    stopper.write_text(f'#!/bin/sh\n[ "$(cat {path})" = $PPID ] && kill $PPID && exec sleep 60\n')
+    stopper.chmod(0o755)
+    path.unlink()
+    stopped = sync("--execute", "--pid", path, *tables(pair), TABLEMEND=str(stopper))
+    assert "interrupted" in stopped.expect(FAILED).stderr and not path.exists()
+
+    path.write_bytes(subprocess.check_output(["sh", "-c", "echo $$"]))
+    assert "taking over" in sync("--execute", "--pid", path, *tables(pair)).expect(DIFFERED).stderr
+    assert not path.exists()
+
+
 @on("mariadb")
 def test_bidirectional(pair):
     pair.create("id INT PRIMARY KEY, version INT", [(1, 9), (2, 10), (3, 0)],
@@ -162,12 +214,67 @@ def test_replicas(two):
         two.catch_up()
 
 
+@pytest.fixture(scope="module")
+def started_tree():
+    with trees.started("mariadb") as servers:
+        servers.start()
+        servers.fill("shop.orders", 5)
+        servers.fill("crm.people", 5)
+        for statement in (
+            "CREATE TABLE crm.sums (db TEXT, tbl TEXT, this_crc TEXT, source_crc TEXT,"
+            " this_cnt INT, source_cnt INT)",
+            "INSERT INTO crm.sums VALUES ('shop', 'orders', 'a', 'a', 5, 5),"
+            " ('crm', 'people', 'a', 'a', 5, 5)",
+            "CREATE TABLE crm.dsns (id SERIAL, parent_id INT, dsn TEXT)",
+            *(f"INSERT INTO crm.dsns (dsn) VALUES ('h=127.0.0.1,P={replica.server.port}')"
+              for replica in (servers.chained, servers.first)),
+            "SET sql_log_bin = 0", "CREATE USER top IDENTIFIED BY 'hunter2'",
+            "GRANT ALL ON *.* TO top", "SET sql_log_bin = 1",
+        ):
+            servers.primary.query(statement)
+        servers.catch_up()
+        yield servers
+
+
+@pytest.mark.parametrize(("start", "options", "left"), [
+    ("primary", "--replicate crm.sums --wait 0", []),
+    ("primary", f"--replicate crm.sums -u top -p hunter2 --replica-user checker"
+                f" --replica-password {trees.PASSWORD}", []),
+    ("primary", "--replicate crm.sums --recursion-method dsn=t=crm.dsns", ["second"]),
+    ("first", "--replicate crm.sums --sync-to-source", ["second"]),
+    ("first", "--sync-to-source --wait 0 --ignore-tables sums", ["second"]),
+    ("first", "--sync-to-source --recursion-method none -t orders,people", ["second", "chained"]),
+], ids=["all", "accounts", "dsn-table", "checksums-below", "below", "alone"])
+def test_tree(started_tree, start, options, left):
+    tree = started_tree
+    for replica in tree.replicas:
+        replica.query("DELETE FROM shop.orders WHERE id = 1")
+        replica.query("UPDATE crm.people SET n = 9")
+        replica.query("UPDATE crm.sums SET this_crc = 'b'")
+    right = tree.primary.contents()
+    command = ("-u", "checker", "-p", trees.PASSWORD, *options.split(), "--verbose",
+               f"h=127.0.0.1,P={getattr(tree, start).server.port}")
+    script = sync("--print", *command).expect(DIFFERED).stdout
+    assert "USE `shop`;" in script and "USE `crm`;" in script
+    report = sync("--execute", *command).expect(DIFFERED).stdout
+    tree.catch_up()
+    assert tree.primary.contents() == right
+    for name in "first", "second", "chained":
+        replica = getattr(tree, name)
+        for table in "shop.orders", "crm.people":
+            assert (replica.contents()[table] == right[table]) == (name not in left)
+        assert (f"P={replica.server.port}," in report) == (name not in left)
+
+
 def test_what_has_no_equivalent_is_refused_by_name(closed_port):
     first = f"h=127.0.0.1,P={closed_port},p=hunter2,D=a,t=t"
     for arguments, word in (
         (["--replace"], "--replace"),
         (["--lock", "2"], "--lock"),
-        (["--noforeign-key-checks"], "--no-foreign-key-checks"),
+        (["--nocheck-master"], "--no-check-source"),
+        (["--no-check-source"], "--no-check-source"),
+        (["--set-vars", "wsrep_on=0"], "wsrep_on"),
+        (["--set-vars", "time_zone='+02:00'", "--where", "id"], "time_zone"),
         (["--conflict-comparison=matches"], "--conflict-comparison"),
         (["--set-vars", "sql_mode="], "--set-vars"),
         (["--bogus=hunter2"], "--bogus"),

@@ -270,6 +270,33 @@ static GPtrArray *choose_databases(const Settings *settings, Probe *source, GPtr
     return g_steal_pointer(&chosen);
 }
 
+/* Finished databases are reported again in every window, which takes time. So a window begins with
+ * the database in which the one before has run out of time, and comes to the finished ones last. */
+
+static char *build_bookmark_path(const Settings *settings)
+{
+    return settings->checkpoint_path
+               ? g_build_filename(settings->checkpoint_path, "next-database", NULL)
+               : NULL;
+}
+
+static guint find_first_database(const char *bookmark, const GPtrArray *databases)
+{
+    g_autofree char *name = NULL;
+    if (bookmark && g_file_get_contents(bookmark, &name, NULL, NULL))
+        for (guint i = 0; i < databases->len; i++)
+            if (g_str_equal(((const DatabaseChoice *)databases->pdata[i])->names[SOURCE], name))
+                return i;
+    return 0;
+}
+
+static gboolean write_bookmark(const char *bookmark, const char *database, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    return g_file_set_contents(bookmark, database, -1, &failure) ||
+           error_set(error, ERROR_FILE, "cannot save the progress: %s", failure->message);
+}
+
 static gboolean run_all_databases(KnownTargets *known, GError **error)
 {
     Fleet *fleet = known->fleet;
@@ -286,9 +313,14 @@ static gboolean run_all_databases(KnownTargets *known, GError **error)
     if (!has_own_replicas && !(targets = find_targets(known, NULL, error)))
         return FALSE;
 
+    g_autofree char *bookmark = build_bookmark_path(fleet->settings);
+    guint first = find_first_database(bookmark, databases);
+    if (bookmark)
+        g_ptr_array_add(fleet->spent_checkpoints, g_strdup(bookmark));
     for (guint i = 0; i < databases->len; i++) {
-        const DatabaseChoice *database = databases->pdata[i];
+        const DatabaseChoice *database = databases->pdata[(first + i) % databases->len];
         const char *name = database->names[SOURCE];
+        gboolean had_time = !fleet->is_out_of_time;
         g_autoptr(GError) failure = NULL;
         g_autoptr(GPtrArray) own = targets ? NULL : find_targets(known, name, &failure);
         if (!interrupt_check(error))
@@ -299,6 +331,8 @@ static gboolean run_all_databases(KnownTargets *known, GError **error)
             g_message("the database \"%s\" has no replicas", name);
         else if (!run_database(known, own ? own : targets, database, paired, error))
             return FALSE;
+        if (had_time && fleet->is_out_of_time && !write_bookmark(bookmark, name, error))
+            return FALSE;
     }
     TargetSummary total = run_summary_total(fleet->summary);
     return (databases->len == 0 || check_some_target(known, error)) &&
@@ -308,10 +342,15 @@ static gboolean run_all_databases(KnownTargets *known, GError **error)
 
 /* The whole command */
 
-/* A part's checkpoint stays until the last part has run. Otherwise a command that is always ended
- * early would begin with the first database again each time. */
-static gboolean remove_checkpoints(const GPtrArray *paths, GError **error)
+/* A part's checkpoint stays until the last part has finished. Otherwise a command that is always
+ * ended early would begin with the first database again each time. */
+static gboolean remove_checkpoints(const Fleet *fleet, GError **error)
 {
+    const GPtrArray *paths = fleet->spent_checkpoints;
+    if (fleet->is_out_of_time) {
+        g_message("the same command will resume from \"%s\"", fleet->settings->checkpoint_path);
+        return TRUE;
+    }
     for (guint i = 0; i < paths->len; i++)
         if (unlink(paths->pdata[i]) != 0 && errno != ENOENT)
             return error_set(error, ERROR_FILE, "cannot remove the checkpoint \"%s\": %s",
@@ -334,7 +373,7 @@ Status fleet_run(const Settings *settings, RunSummary *summary, GError **error)
         check_options(settings, error) && servers_init(&fleet.servers, settings, error) &&
         open_metrics(&fleet, error) && make_directories(settings, error) &&
         (settings->has_all_databases ? run_all_databases : run_one_database)(&known, error) &&
-        remove_checkpoints(spent, error);
+        remove_checkpoints(&fleet, error);
     servers_release(&fleet.servers);
     Status status =
         has_ended ? MAX(fleet.status, run_summary_total(summary).status) : STATUS_TROUBLE;

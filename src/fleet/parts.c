@@ -4,6 +4,7 @@
 #include "db/interrupt.h"
 #include "db/workers.h"
 #include "report/message.h"
+#include "run/files.h"
 #include "run/part.h"
 #include "run/run.h"
 #include "util/error.h"
@@ -143,8 +144,12 @@ static void run_part(gpointer data)
 
     job_group_take_turn(part->run.member);
     fleet->status = MAX(fleet->status, status);
-    if (part->run.is_checkpoint_spent)
+    fleet->is_out_of_time |= part->run.is_out_of_time;
+    if (part->run.is_checkpoint_spent) {
+        g_ptr_array_add(fleet->spent_checkpoints,
+                        g_strconcat(part->checkpoint_path, SECOND_CHECKPOINT_SUFFIX, NULL));
         g_ptr_array_add(fleet->spent_checkpoints, g_strdup(part->checkpoint_path));
+    }
     if (error && !error_is(error, ERROR_INTERRUPTED)) {
         if (part->run.has_reported_trouble)
             show_failure(label, part->database, error);

@@ -10,6 +10,7 @@ typedef struct {
     const Settings *settings;
     FleetServers servers;
     RunSummary *summary;
+    gboolean is_out_of_time;      /* --run-time has left a part with a checkpoint unfinished */
     Status status;                /* the worst so far */
     GPtrArray *spent_checkpoints; /* the paths of those whose parts are complete */
 } Fleet;

@@ -1,9 +1,11 @@
 #include "replica/replica.h"
 
+#include "db/deadline.h"
 #include "replica/topology.h"
 #include "util/error.h"
 
 enum {
+    GRACE_SECONDS = 5, /* for which a barrier may wait although --run-time is over */
     DEFAULT_WAIT_SECONDS = 60,
     TROUBLE_SECONDS = 10, /* transient trouble that lasts this long is an error */
     LONGEST_POLL_MICROSECONDS = 50000,
@@ -30,7 +32,7 @@ struct Replica {
     ConnectionPair *connections;
     GPtrArray *all, *from_source; /* the target's Channels; `all` owns them */
     GPtrArray *followed[SIDES];   /* copies of the Channels that barriers wait for */
-    gboolean is_cluster, is_lagging, has_announced_wait;
+    gboolean is_cluster, is_lagging, is_repairing, has_announced_wait;
     Pacer pacer;
     Resumer *resumer;    /* the same for all links of a chain */
     Row *first_position; /* of the first barrier */
@@ -420,7 +422,8 @@ struct Barrier {
     gint64 check_at, poll_at; /* the monotonic times at which these are next due */
     GError *trouble;          /* the first transient trouble */
     guint troubled_checks;
-    guint restarts; /* of the applier, as of the latest check */
+    gint64 heeds_run_time_at; /* the monotonic time from which --run-time may end it */
+    guint restarts;           /* of the applier, as of the latest check */
 };
 
 static Barrier *start_barrier(Replica *replica, gint64 deadline, GError **error)
@@ -428,6 +431,10 @@ static Barrier *start_barrier(Replica *replica, gint64 deadline, GError **error)
     g_autoptr(Barrier) barrier = g_new(Barrier, 1);
     *barrier = (Barrier){.replica = replica,
                          .deadline = deadline,
+                         .heeds_run_time_at =
+                             replica->is_repairing
+                                 ? G_MAXINT64
+                                 : g_get_monotonic_time() + GRACE_SECONDS * (gint64)G_USEC_PER_SEC,
                          .check_at = MIN(deadline, g_get_monotonic_time() + G_USEC_PER_SEC)};
     if (!read_position(replica, TARGET, &barrier->position, error))
         return NULL;
@@ -500,6 +507,8 @@ static gboolean check_progress(Barrier *barrier, GError **error)
     if (barrier->check_at == barrier->deadline || barrier->troubled_checks == TROUBLE_SECONDS)
         return barrier->trouble ? error_move(error, &barrier->trouble)
                                 : fail_for_lag(replica, TARGET, error);
+    if (g_get_monotonic_time() >= barrier->heeds_run_time_at && !deadline_check(error))
+        return FALSE;
     if (!replica->has_announced_wait)
         g_message("waiting for the replica to catch up");
     replica->has_announced_wait = TRUE;
@@ -531,15 +540,15 @@ gboolean barrier_finish(Barrier *barrier, GError **error)
     return TRUE;
 }
 
-static gboolean catch_up_by(Replica *replica, gint64 deadline, GError **error)
+void replica_begin_repair(Replica *replica)
 {
-    g_autoptr(Barrier) barrier = start_barrier(replica, deadline, error);
-    return barrier && barrier_finish(barrier, error);
+    replica->is_repairing = TRUE;
 }
 
 gboolean replica_catch_up(Replica *replica, GError **error)
 {
-    return catch_up_by(replica, g_get_monotonic_time() + replica_timeout(replica), error);
+    g_autoptr(Barrier) barrier = barrier_start(replica, error);
+    return barrier && barrier_finish(barrier, error);
 }
 
 gboolean replica_is_lagging(Replica *replica, gboolean *answer, GError **error)
@@ -616,12 +625,24 @@ void replica_set_ordered_reads(Replica *replica, gboolean is_on)
 /* Pacing for --max-lag. The lag is measured as the time that a barrier takes, so it does not depend
  * on the servers' clocks. */
 
+/* A pause ends with --run-time. No further chunk is then read or written. */
+static gboolean pause_until_caught_up(Replica *replica, gint64 deadline, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Barrier) barrier = start_barrier(replica, deadline, error);
+    if (!barrier)
+        return FALSE;
+    barrier->heeds_run_time_at = 0;
+    return barrier_finish(barrier, &failure) || error_is(failure, ERROR_OUT_OF_TIME) ||
+           error_move(error, &failure);
+}
+
 static gboolean pause_while_behind(Replica *replica, gint64 max_lag, GError **error)
 {
     gint64 start = g_get_monotonic_time();
     gint64 deadline = replica->options.wait ? start + replica_timeout(replica) : G_MAXINT64;
     gboolean has_paused = FALSE;
-    for (;;) {
+    while (deadline_check(NULL)) {
         gboolean passed = FALSE;
         gint64 latest = MIN(g_get_monotonic_time() + max_lag, deadline);
         if (!replica_try_barrier(replica, TARGET, latest, &passed, error))
@@ -631,9 +652,10 @@ static gboolean pause_while_behind(Replica *replica, gint64 max_lag, GError **er
         if (!has_paused && latest < deadline)
             g_message("pausing, as the replica is more than %u s behind", replica->options.max_lag);
         has_paused = replica->has_announced_wait = TRUE;
-        if (!catch_up_by(replica, deadline, error))
+        if (!pause_until_caught_up(replica, deadline, error))
             return FALSE;
     }
+    return TRUE;
 }
 
 /* This runs before every request, so it must be cheap. It remembers one position, and polls at most

@@ -75,7 +75,11 @@ gint64 replica_delay(const Replica *replica);
 /* Returns --wait or its default, in microseconds. */
 gint64 replica_timeout(const Replica *replica);
 
-/* Passes a barrier. Fails if replication stops or --wait runs out. */
+/* From now on barriers are not cut short by --run-time, as what is written must be verified. */
+void replica_begin_repair(Replica *replica);
+
+/* Passes a barrier. Fails if replication stops or --wait runs out, and with ERROR_OUT_OF_TIME if it
+ * takes more than a few seconds and --run-time is over. */
 gboolean replica_catch_up(Replica *replica, GError **error);
 
 /* The same in steps, for a caller that has work to do meanwhile. barrier_poll() hardly waits. */

@@ -46,8 +46,9 @@ static gboolean count_again(const Job *job, ConnectionPair *connections, const G
 {
     for (guint i = 0; i < unequal->len; i++)
         ((TableResult *)unequal->pdata[i])->compare.has_unequal_counts = FALSE;
-    if (!await_target(job, error))
-        return FALSE;
+    g_autoptr(GError) failure = NULL;
+    if (!await_target(job, &failure))
+        return error_is(failure, ERROR_OUT_OF_TIME) || error_move(error, &failure);
     for (guint i = 0; i < unequal->len; i++) {
         CompareResult *compare = &((TableResult *)unequal->pdata[i])->compare;
         DiffCounts before = compare->counts;

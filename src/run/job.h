@@ -69,6 +69,12 @@ gboolean job_open_sync(Job *job, ConnectionPair *connections, GError **error);
 /* Opens or creates the checkpoint. A resumed job takes over its salt. */
 gboolean job_open_checkpoint(Job *job, GError **error);
 
+/* Returns whether an earlier run had begun some table. */
+gboolean job_is_resumed(const Job *job);
+
+/* Sets `*second` to a checkpoint for comparing the tables once more, if the job has a first one. */
+gboolean job_open_second_checkpoint(Job *job, Checkpoint **second, GError **error);
+
 /* Comparing */
 
 /* With --counts-only, this is the only stage before the report. */

@@ -15,6 +15,7 @@ struct RunPart {
     /* The results. */
     gboolean has_reported_trouble; /* its report holds the error that ended it */
     gboolean is_checkpoint_spent;  /* it is complete, and its checkpoint is left to be removed */
+    gboolean is_out_of_time;       /* --run-time has left it unfinished */
 };
 
 static inline GroupMember *part_member(const RunPart *part)

@@ -3,6 +3,7 @@
  * differences from replication lag. */
 #include "run/job.h"
 
+#include "db/deadline.h"
 #include "model/progress.h"
 #include "replica/checks.h"
 #include "replica/detect.h"
@@ -69,16 +70,26 @@ static gboolean announce_delay(const Job *job, GError **error)
 
 /* A delayed replica never catches up with a busy source, so the comparison starts at once. But the
  * source's own DDL must have arrived before a table is altered, or it would stop replication. */
-static gboolean await_replica(const Job *job, GError **error)
+static gboolean await_start(const Job *job, GError **error)
 {
     Replica *replica = job->replica;
     gboolean is_lagging = FALSE;
     if (replica_delay(replica) == 0)
-        return replica_pace(replica, error) && replica_catch_up(replica, error);
+        return replica_pace(replica, error) && deadline_check(error) &&
+               replica_catch_up(replica, error);
     return announce_delay(job, error) && replica_pace(replica, error) &&
            replica_is_lagging(replica, &is_lagging, error) &&
            (!is_lagging || !settings_alter_schema(job->settings) ||
             replica_catch_up(replica, error));
+}
+
+/* If the time is up, the job goes on so as to report its tables as partial. */
+static gboolean await_replica(const Job *job, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    return await_start(job, &failure) ||
+           (error_is(failure, ERROR_OUT_OF_TIME) && !settings_alter_schema(job->settings)) ||
+           error_move(error, &failure);
 }
 
 static gboolean prepare_to_write(Job *job, const GPtrArray *targets, GError **error)
@@ -277,7 +288,7 @@ gboolean job_open_replica(Job *job, ConnectionPair *connections, GError **error)
  * increment behind. Row-based replication then overwrites the wrong value, but statement-based
  * replication preserves it. This second comparison waits for the replica between reading the source
  * and the target, and adds what it finds to the spool. */
-static gboolean compare_without_lag(Job *job, GError **error)
+static gboolean compare_without_lag(Job *job, Checkpoint *checkpoint, GError **error)
 {
     g_autoptr(Spool) found = spool_new(error);
     if (!found)
@@ -286,7 +297,7 @@ static gboolean compare_without_lag(Job *job, GError **error)
         ((TableResult *)job->tables.results->pdata[i])->compare.is_done = FALSE;
     g_info("comparing again, as the source logs statements and is being written to");
     replica_set_ordered_reads(job->replica, TRUE);
-    gboolean compared = job_compare_tables(job, found, NULL, error);
+    gboolean compared = job_compare_tables(job, found, checkpoint, error);
     replica_set_ordered_reads(job->replica, FALSE);
     for (guint i = 0; compared && i < job->tables.results->len; i++) {
         const TableResult *result = job->tables.results->pdata[i];
@@ -299,11 +310,12 @@ static gboolean compare_without_lag(Job *job, GError **error)
 /* Waiting between the reads would take too long on a replica that lags. There the second comparison
  * reads the source in a snapshot that the replica has passed. The replica is then ahead rather than
  * behind, so the same difference is not hidden twice. */
-static gboolean compare_with_snapshot(Job *job, ConnectionPair *connections, GError **error)
+static gboolean compare_with_snapshot(Job *job, Checkpoint *checkpoint, ConnectionPair *connections,
+                                      GError **error)
 {
     Connection *source = &connections->side[SOURCE];
     CompareOptions options = recheck_compare_options(&job->compare);
-    options.checkpoint = NULL;
+    options.checkpoint = checkpoint;
     options.is_preliminary = TRUE;
     g_info("comparing again from a snapshot, as the source logs statements and the replica lags");
     g_autofree char *begin =
@@ -314,18 +326,23 @@ static gboolean compare_with_snapshot(Job *job, ConnectionPair *connections, GEr
     if (!replica_catch_up(job->replica, error))
         return FALSE;
     for (guint i = 0; i < job->tables.results->len; i++) {
-        const TableResult *result = job->tables.results->pdata[i];
+        TableResult *result = job->tables.results->pdata[i];
         DiffCounts counts = {0};
+        g_autoptr(GError) failure = NULL;
         if (!table_result_is_usable(result))
             continue;
-        g_autoptr(Spool) found = spool_new(error);
-        if (!found ||
-            !compare_table(result->pair, connections, NULL, &options, found, &counts, error) ||
-            !spool_copy_table(found, job->spool, result->pair, error) ||
-            !connection_execute(source, "snapshot-unlock", error))
-            return error_prefix(error, "table \"%s\"", result->name);
+        g_autoptr(Spool) found = spool_new(&failure);
+        if (found &&
+            compare_table(result->pair, connections, NULL, &options, found, &counts, &failure) &&
+            spool_copy_table(found, job->spool, result->pair, &failure) &&
+            connection_execute(source, "snapshot-unlock", &failure))
+            continue;
+        error_prefix(&failure, "table \"%s\"", result->name);
+        if (!error_is(failure, ERROR_OUT_OF_TIME))
+            return error_move(error, &failure);
+        table_result_fail(result, g_steal_pointer(&failure));
     }
-    return TRUE;
+    return !checkpoint || checkpoint_save(checkpoint, error);
 }
 
 static gboolean has_candidates(const Job *job)
@@ -338,6 +355,15 @@ static gboolean has_candidates(const Job *job)
     return FALSE;
 }
 
+/* Nothing is known of the writes during the earlier runs of a resumed comparison. */
+static gboolean may_have_had_statements(const Job *job, gboolean *answer, GError **error)
+{
+    if (job->settings->is_replica && job_is_resumed(job))
+        return connection_query_flag(&replica_connections(job->replica)->side[SOURCE],
+                                     "primary-logs-statements", answer, error);
+    return replica_has_had_statements(job->replica, answer, error);
+}
+
 /* A barrier must follow the comparison, as it fails if replication has stopped at a row that had
  * seemed equal. If the replica lags, the recheck's barrier serves for that too. */
 static gboolean find_hidden_differences(Job *job, GError **error)
@@ -347,14 +373,17 @@ static gboolean find_hidden_differences(Job *job, GError **error)
     if (table_results_count_usable(job->tables.results) == 0)
         return TRUE;
     if (!replica_is_lagging(job->replica, &is_lagging, error) ||
-        !replica_has_had_statements(job->replica, &has_had_statements, error))
+        !may_have_had_statements(job, &has_had_statements, error))
         return FALSE;
     if (!has_had_statements)
         return !is_lagging || has_candidates(job) || replica_catch_up(job->replica, error);
+    g_autoptr(Checkpoint) second = NULL;
+    if (!job_open_second_checkpoint(job, &second, error))
+        return FALSE;
     if (!is_lagging)
-        return compare_without_lag(job, error);
+        return compare_without_lag(job, second, error);
     ConnectionPair *connections = pool_take(job->session->pool);
-    gboolean is_compared = compare_with_snapshot(job, connections, error);
+    gboolean is_compared = compare_with_snapshot(job, second, connections, error);
     connection_close(&connections->side[SOURCE]);
     pool_give_back(job->session->pool, connections);
     return is_compared;
@@ -404,10 +433,8 @@ static void record_recheck(TableResult *result, RecheckTable *recheck)
 }
 
 /* Until they are rechecked, the differences may be mere lag, so the table has no verdict. */
-gboolean job_recheck_replica(Job *job, gboolean is_compared, GError **error)
+static gboolean recheck_differences(Job *job, gboolean is_compared, GError **error)
 {
-    if (!job_rechecks(job))
-        return is_compared;
     is_compared = is_compared && (!job->replica || find_hidden_differences(job, error));
     progress_begin("rechecking differences for lag");
     g_autoptr(GArray) rechecks = list_rechecks(job);
@@ -428,4 +455,23 @@ gboolean job_recheck_replica(Job *job, gboolean is_compared, GError **error)
         record_recheck(result, recheck);
     }
     return is_rechecked;
+}
+
+gboolean job_recheck_replica(Job *job, gboolean is_compared, GError **error)
+{
+    if (!job_rechecks(job))
+        return is_compared;
+    gboolean is_rechecked = recheck_differences(job, is_compared, error);
+    if (job->replica)
+        replica_begin_repair(job->replica);
+    if (is_rechecked || !error || !error_is(*error, ERROR_OUT_OF_TIME))
+        return is_rechecked;
+    for (guint i = 0; i < job->tables.results->len; i++) {
+        TableResult *result = job->tables.results->pdata[i];
+        if (result->pair && !table_result_has_failed(result))
+            table_result_fail(result, g_error_copy(*error));
+    }
+    g_clear_error(error);
+    g_clear_pointer(&job->spool, spool_free);
+    return (job->spool = spool_new(error)) != NULL;
 }

@@ -4,10 +4,13 @@
 
 #include "db/interrupt.h"
 #include "db/snapshot.h"
+#include "run/files.h"
 #include "run/part.h"
 #include "run/upgrade.h"
 #include "transform/options.h"
 #include "util/error.h"
+
+#include <unistd.h>
 
 /* The texts that the describe_ functions produce are part of the checkpoint's format. If they
  * change, existing checkpoints are refused. */
@@ -154,7 +157,8 @@ static char *describe_options(const Job *job)
     return g_string_free(out, FALSE);
 }
 
-static gboolean open_file(Job *job, ConnectionPair *connections, GError **error)
+static Checkpoint *open_file(Job *job, const char *path, ConnectionPair *connections,
+                             GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) pairs = g_ptr_array_new_with_free_func(g_free);
@@ -165,25 +169,72 @@ static gboolean open_file(Job *job, ConnectionPair *connections, GError **error)
     UpgradeContext context = {job, connections};
     CheckpointPurpose purpose = {
         tables, options, {source, target}, names, pairs, describe_tables_as_before, &context};
-    job->checkpoint =
-        checkpoint_open(job->settings->checkpoint_path, purpose, &job->compare.salt, error);
-    return job->checkpoint != NULL;
+    return checkpoint_open(path, purpose, &job->compare.salt, error);
+}
+
+static Checkpoint *connect_and_open_file(Job *job, const char *path, GError **error)
+{
+    ConnectionPair *connections = pool_take(job->session->pool);
+    Checkpoint *checkpoint =
+        connection_pair_open(connections, error) ? open_file(job, path, connections, error) : NULL;
+    pool_give_back(job->session->pool, connections);
+    return checkpoint;
+}
+
+static char *build_second_path(const Job *job)
+{
+    return g_strconcat(job->settings->checkpoint_path, SECOND_CHECKPOINT_SUFFIX, NULL);
+}
+
+static void remove_second_file(const Job *job)
+{
+    g_autofree char *path = build_second_path(job);
+    unlink(path);
+}
+
+gboolean job_is_resumed(const Job *job)
+{
+    for (guint i = 0; i < job->tables.results->len; i++)
+        if (((const TableResult *)job->tables.results->pdata[i])->compare.resumption.began)
+            return TRUE;
+    return FALSE;
 }
 
 gboolean job_open_checkpoint(Job *job, GError **error)
 {
     if (!job->settings->checkpoint_path)
         return TRUE;
-    ConnectionPair *connections = pool_take(job->session->pool);
-    gboolean opened =
-        connection_pair_open(connections, error) && open_file(job, connections, error);
-    pool_give_back(job->session->pool, connections);
+    job->checkpoint = connect_and_open_file(job, job->settings->checkpoint_path, error);
+    gboolean opened = job->checkpoint != NULL;
     for (guint i = 0; opened && i < job->tables.results->len; i++) {
         TableResult *result = job->tables.results->pdata[i];
         opened = !result->pair || checkpoint_get_resumption(job->checkpoint, result->pair,
                                                             &result->compare.resumption, error);
     }
+    if (opened && !job_is_resumed(job))
+        remove_second_file(job);
     return opened;
+}
+
+/* A second comparison counts only if it has followed the end of the first. */
+gboolean job_open_second_checkpoint(Job *job, Checkpoint **second, GError **error)
+{
+    if (!job->checkpoint)
+        return TRUE;
+    g_autofree char *path = build_second_path(job);
+    if (!(*second = connect_and_open_file(job, path, error)))
+        return FALSE;
+    for (guint i = 0; i < job->tables.results->len; i++) {
+        TableResult *result = job->tables.results->pdata[i];
+        Resumption *first = &result->compare.resumption;
+        Resumption again = {0};
+        if (result->pair &&
+            !(first->is_finished ? checkpoint_get_resumption(*second, result->pair, &again, error)
+                                 : checkpoint_forget(*second, result->pair, error)))
+            return FALSE;
+        first->is_checked = again.is_checked;
+    }
+    return checkpoint_save(*second, error);
 }
 
 /* A table that fails in every run must not keep the checkpoint alive for ever, because each of
@@ -272,17 +323,22 @@ gboolean job_close_checkpoint(Job *job, gboolean is_complete, GError **error)
         is_complete &= recurrence_of(result) == RECURS_SURELY;
         must_restart |= result->compare.is_done && recurrence_of(result) == RECURS_LIKELY;
     }
+    if (job->settings->part)
+        job->settings->part->is_out_of_time = has_run_out_of_time(job);
     if (is_complete && job->settings->part) {
         job->settings->part->is_checkpoint_spent = TRUE;
         return checkpoint_save(checkpoint, error);
     }
-    if (is_complete)
+    if (is_complete) {
+        remove_second_file(job);
         return checkpoint_remove(checkpoint, error);
+    }
 
     /* If this run made no progress, or the server rejected its repair, the next run must compare
      * the finished tables again. It resumes only the unfinished ones. */
     if (must_restart && interrupt_check(NULL) && !forget_compared_tables(job, checkpoint, error))
         return FALSE;
-    g_message("the same command will resume from \"%s\"", job->settings->checkpoint_path);
+    if (!job->settings->part || !has_run_out_of_time(job))
+        g_message("the same command will resume from \"%s\"", job->settings->checkpoint_path);
     return TRUE;
 }

@@ -31,14 +31,6 @@ GArray *row_read_new_for(const GPtrArray *changes)
     return rows;
 }
 
-GArray *row_read_for(const GPtrArray *changes)
-{
-    GArray *rows = row_read_new();
-    for (guint i = 0; i < changes->len; i++)
-        row_read_add(rows, changes->pdata[i]);
-    return rows;
-}
-
 /* Reading */
 
 typedef struct {

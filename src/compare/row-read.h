@@ -22,10 +22,9 @@ typedef struct {
  * table must have different keys. */
 GArray *row_read_new(void);
 void row_read_add(GArray *rows, const Change *change);
-GArray *row_read_new_for(const GPtrArray *changes);
 
 /* Returns such an array for all of these Changes. */
-GArray *row_read_for(const GPtrArray *changes);
+GArray *row_read_new_for(const GPtrArray *changes);
 
 typedef struct {
     const char *template; /* a variant of "select", or NULL for that template itself */

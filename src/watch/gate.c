@@ -11,8 +11,7 @@
 
 enum {
     POLL_MILLISECONDS = 20,
-    POLLED_KEYS = 1000,       /* so few pending keys are read again at every poll */
-    QUICK_MILLISECONDS = 100, /* a round that is this short has not waited for the target */
+    POLLED_KEYS = 1000, /* so few pending keys are read again at every poll */
     MOST_ROUNDS = 10,
     RETRY_SECONDS = 10, /* for a server that is restarting */
     RETRY_MILLISECONDS = 500,
@@ -40,10 +39,12 @@ static gboolean has_logged_table(const Watcher *watcher, const BackgroundScan *s
 }
 
 /* A scan that began before the signal proves nothing about a table without a log. Such a table, and
- * one that could not be compared, may also have been redefined. */
+ * one that could not be compared, may also have been redefined. No log shows all the DDL that
+ * --schema looks for. */
 static void prepare(Watcher *watcher)
 {
     watcher->is_at_gate = TRUE;
+    watcher->needs_reload |= settings_alter_schema(watcher->settings);
     if (watcher->periodic_scan)
         background_scan_cancel(watcher->periodic_scan);
     if (watcher->needed_scan && !has_logged_table(watcher, watcher->needed_scan))
@@ -135,26 +136,23 @@ static gboolean run_rounds(Watcher *watcher, GError **error)
 {
     if (watcher->needs_reload && !watcher_reload(watcher, error))
         return FALSE;
-    for (guint round = 1; round <= MOST_ROUNDS; round++) {
+    for (guint round = 1;; round++) {
         gboolean has_events[SIDES] = {FALSE, FALSE};
         if (!read_logs_to_end(watcher, has_events, error))
             return FALSE;
         g_clear_error(&watcher->trouble);
-        gint64 start = g_get_monotonic_time();
-        gboolean had_reload = watcher->needs_reload;
+        if (round > 1 && !has_events[SOURCE] && !has_events[TARGET] && !watcher->needs_reload)
+            return TRUE;
         if (!decide_all(watcher, error) || !count_small_tables(watcher, error) ||
             !decide_all(watcher, error) || !watcher_repair(watcher, error) ||
             !decide_all(watcher, error))
             return FALSE;
-        if (round > 1 && has_events[SOURCE]) {
-            g_warning("the source is still being written to");
-            break;
+        if (round == MOST_ROUNDS || (round > 1 && has_events[SOURCE])) {
+            g_warning("the %s is still being written to",
+                      side_name(has_events[SOURCE] ? SOURCE : TARGET));
+            return TRUE;
         }
-        gboolean is_quick = g_get_monotonic_time() - start < MILLISECONDS(QUICK_MILLISECONDS);
-        if (!had_reload && (is_quick || (round > 1 && !has_events[TARGET])))
-            break;
     }
-    return TRUE;
 }
 
 static gboolean run_rounds_with_retries(Watcher *watcher, GError **error)

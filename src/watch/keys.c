@@ -55,7 +55,7 @@ static GPtrArray *apply_where(Watcher *watcher, WatchedTable *table, GPtrArray *
     if (!table->pair.where)
         return g_ptr_array_ref(changes);
     g_autoptr(GPtrArray) passing = g_ptr_array_new();
-    g_autoptr(GArray) rows = row_read_for(changes);
+    g_autoptr(GArray) rows = row_read_new_for(changes);
     RowReadQuery query = {.applies_where = TRUE, .keeps_no_rows = TRUE};
     if (!row_read_both(rows, watcher->connections, query, error))
         return NULL;
@@ -288,7 +288,7 @@ static gboolean review_batch(Watcher *watcher, WatchedTable *table, GPtrArray *c
                              ChangeSink *unchanged, GError **error)
 {
     g_autoptr(GPtrArray) passing = apply_where(watcher, table, changes, error);
-    g_autoptr(GArray) rows = passing ? row_read_for(passing) : NULL;
+    g_autoptr(GArray) rows = passing ? row_read_new_for(passing) : NULL;
     if (!rows || !row_read_both(rows, watcher->connections, (RowReadQuery){0}, error))
         return FALSE;
     for (guint i = 0; i < rows->len; i++)

@@ -115,7 +115,7 @@ static gboolean decide(Pass *pass, const RowPair *row_pair, GError **error)
 static gboolean read_batch(Pass *pass, const GPtrArray *changes, GError **error)
 {
     ConnectionPair *connections = pass->rechecker->connections;
-    g_autoptr(GArray) rows = row_read_for(changes);
+    g_autoptr(GArray) rows = row_read_new_for(changes);
     if (!row_read_both(rows, connections, (RowReadQuery){0}, error))
         return FALSE;
     for (guint i = 0; i < rows->len; i++)

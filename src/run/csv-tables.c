@@ -148,8 +148,9 @@ gboolean csv_tables_load(const TableSet *set, ConnectionPair *connections,
 void csv_tables_drop_drifts(const TableSet *set, const ConnectionPair *connections)
 {
     gboolean has_types = !is_csv(connections, SOURCE) && !is_csv(connections, TARGET);
-    if (!connections->side[SOURCE].server->endpoint->is_read_only &&
-        !connections->side[TARGET].server->endpoint->is_read_only)
+    if (settings_alter_schema(set->settings) ||
+        (!connections->side[SOURCE].server->endpoint->is_read_only &&
+         !connections->side[TARGET].server->endpoint->is_read_only))
         return;
     for (guint i = 0; i < set->results->len; i++) {
         GPtrArray *drifts = ((TableResult *)set->results->pdata[i])->schema.drifts;

@@ -100,7 +100,7 @@ def test_guards_and_the_options_that_lift_them(pair):
 
 
 @pytest.mark.parametrize("option", ["--no-foreign-key-checks", "--set-vars=foreign_key_checks=0"])
-@on("mariadb")
+@on("mariadb", "mysql84")
 def test_nothing_cascades_without_foreign_key_checks(pair, option):
     pair.create("id INT PRIMARY KEY", [(7,)], [], "parent")
     pair.create("id INT PRIMARY KEY, up INT, FOREIGN KEY (up) REFERENCES parent (id)", [(2, 7)],
@@ -116,7 +116,7 @@ def test_nothing_cascades_without_foreign_key_checks(pair, option):
         pair.assert_target({"parent": [], "t": [(2, 7)], "child": [(1,)]})
 
 
-@on("mariadb")
+@on("mariadb", "mysql84")
 def test_variables_are_set_or_named(pair):
     pair.create("id INT PRIMARY KEY", [(1,), (2,)], [])
     result = sync("--execute", "--wait", "0", "--where", "id = @@net_read_timeout - 76",
@@ -133,8 +133,8 @@ def test_pid_file(pair, tmp_path):
     for text in f"{os.getpid()}\n", "precious\n":
         path.write_text(text)
         with pair.unchanged():
-            assert str(path) in sync("--execute", "--pid", path, *tables(pair)).expect(FAILED).stderr
-        assert path.read_text() == text
+            refusal = sync("--execute", "--pid", path, *tables(pair)).expect(FAILED)
+        assert str(path) in refusal.stderr and path.read_text() == text
 
     # This stands in for tablemend, and stops the run if the file names it.
     stopper = tmp_path / "stopper"

@@ -46,7 +46,11 @@ REPLACE(CONVERT((SELECT COLLATION(MAX(${quoted})) FROM tablemend_result) USING u
 -- A sum that must overflow raises the error for a doubtful time. A date that is not on the calendar
 -- stays as it is.
 --: zoned-types = ^timestamp
---: zone-shift = ELT(INTERVAL(TO_SECONDS(${column}) - 62167219200,${seconds}) + 1,${shifts-or-nulls})
+--: zone-march = (TO_DAYS(YEAR(${column}) * 10000 + 301) - 719528)
+--: zone-listed-time
+TO_SECONDS(${column}) - 62167219200 - IF(YEAR(${column}) BETWEEN 2100 AND 9998,
+    86400 * (${zone-march} - CAST(ELT(${zone-march} % 7 + 1,${marches}) AS SIGNED)), 0)
+--: zone-shift = ELT(INTERVAL(${zone-listed-time},${seconds}) + 1,${shifts-or-nulls})
 --: zone-on-calendar = YEAR(${column}) > 0 AND DAY(${column}) BETWEEN 1 AND DAY(LAST_DAY(${column}))
 --: zone-in-doubt = ${zone-on-calendar} AND ${zone-shift} IS NULL
 --: zone-convert

@@ -22,8 +22,13 @@ FROM pg_type WHERE oid = ${result-type}::oid
 
 -- A cast that must fail raises the error for a doubtful time.
 --: zoned-types = with time zone
+--: zone-march = (make_date(extract(year FROM ${column})::int, 3, 1) - date '1970-01-01')
+--: zone-listed-time
+CASE WHEN ${column} >= '2100-01-01' AND ${column} < '9999-01-01'
+     THEN ${column}::timestamp - make_interval(days => ${zone-march} - (ARRAY[${marches}])[${zone-march} % 7 + 1])
+     ELSE ${column}::timestamp END
 --: zone-shift
-('{${shifts}}'::interval[])[width_bucket(${column}::timestamp, '{${times}}'::timestamp[]) + 1]
+('{${shifts}}'::interval[])[width_bucket(${zone-listed-time}, '{${times}}'::timestamp[]) + 1]
 --: zone-in-doubt = ${zone-shift} = '${doubtful}'
 --: zone-convert
 ${column}::timestamp + coalesce(nullif(${zone-shift}, '${doubtful}'), ('ambiguous or absent in its zone: ' || ${column}::text)::interval)

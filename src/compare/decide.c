@@ -145,7 +145,7 @@ static void count_spelling(Copies *copies, const TablePair *pair, const Value *c
 static gboolean has_one_spelling(const TablePair *pair)
 {
     for (guint i = 0; i < pair->key_count; i++)
-        if (pair->columns[i].comparison != COMPARE_EXACT)
+        if (pair->columns[i].comparison != COMPARE_EXACT || pair->columns[i].looseness)
             return FALSE;
     return TRUE;
 }

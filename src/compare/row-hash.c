@@ -300,10 +300,18 @@ static char *spell_key_hash(const HashInput *input, gboolean holds_nulls)
     return never_null(input, key_hash, 0);
 }
 
+static ColumnPair *copy_as_hashed(const ColumnPair *column)
+{
+    ColumnPair *copy = g_memdup2(column, sizeof *column);
+    FOR_EACH_SIDE (side)
+        copy->side[side] = column->hashed[side] ? column->hashed[side] : column->side[side];
+    return copy;
+}
+
 void row_hash_init(RowHashSql *row_hash, const ConnectionPair *connections, const TablePair *pair,
                    guint64 salt, gboolean sha256_only)
 {
-    g_autoptr(GPtrArray) columns = g_ptr_array_new();
+    g_autoptr(GPtrArray) columns = g_ptr_array_new_with_free_func(g_free);
     HashInput input = {.columns = columns, .salt = salt, .may_be_stored = sha256_only};
     *row_hash = (RowHashSql){0};
     FOR_EACH_SIDE (side) {
@@ -312,13 +320,13 @@ void row_hash_init(RowHashSql *row_hash, const ConnectionPair *connections, cons
     }
 
     for (guint i = 0; i < pair->key_count; i++)
-        g_ptr_array_add(columns, &pair->columns[i]);
+        g_ptr_array_add(columns, copy_as_hashed(&pair->columns[i]));
     for (input.side = SOURCE; input.side <= TARGET; input.side++)
         row_hash->key_hash[input.side] = spell_key_hash(&input, pair->key_holds_nulls);
 
     for (guint i = pair->key_count; i < pair->column_count; i++)
         if (column_pair_is_checked(&pair->columns[i]))
-            g_ptr_array_add(columns, &pair->columns[i]);
+            g_ptr_array_add(columns, copy_as_hashed(&pair->columns[i]));
     for (input.side = SOURCE; input.side <= TARGET; input.side++)
         row_hash->hash[input.side] = spell_row_hash(&input, sha256_only);
 

@@ -24,6 +24,13 @@ void table_pair_free(gpointer data)
     g_free(pair);
 }
 
+void table_pair_keep_column(TablePair *pair, Column *column)
+{
+    if (!pair->computed)
+        pair->computed = g_ptr_array_new_with_free_func(column_free);
+    g_ptr_array_add(pair->computed, column);
+}
+
 ColumnPair *table_pair_compare_all(const TablePair *pair)
 {
     ColumnPair *columns = g_memdup2(pair->columns, pair->column_count * sizeof(ColumnPair));

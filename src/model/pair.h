@@ -42,11 +42,14 @@ typedef struct {
     const char *scope[SIDES]; /* a side's own filter: other rows count as absent; may be NULL */
     DeleteMark *mark;         /* NULL unless --soft-delete applies to the table */
 
-    GPtrArray *computed; /* the Columns of --target-expr that no Table owns; may be NULL */
+    GPtrArray *computed; /* the Columns with expressions that no Table owns; may be NULL */
 } TablePair;
 
 void table_pair_free(gpointer data);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TablePair, table_pair_free)
+
+/* Makes the pair the owner of a column that no Table has. */
+void table_pair_keep_column(TablePair *pair, Column *column);
 
 /* Returns the position of one side's column in the pair, or -1. */
 int table_pair_position(const TablePair *pair, Side side, const Column *column);

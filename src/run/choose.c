@@ -307,7 +307,7 @@ gboolean table_set_pair(const TableSet *set, ConnectionPair *connections, guint 
              connection_pair_open(connections, &failure))
         result->pair =
             pairing_build(connections, tables, table_set_pairing_options(set, source), &failure);
-    if (result->pair && !table_set_add_target_expressions(set, connections, result->pair, error))
+    if (result->pair && !table_set_transform_pair(set, connections, result->pair, error))
         return FALSE;
     if (result->pair && !result->schema.is_schema_only &&
         !warehouse_check_comparable(result->pair, &set->settings->guards, &failure))

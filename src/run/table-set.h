@@ -97,8 +97,9 @@ GPtrArray *table_set_list_named(const TableSet *set);
 gboolean table_set_transform(const TableSet *set, ConnectionPair *connections, GError **error);
 void table_set_set_indexes_aside(const TableSet *set);
 
-gboolean table_set_add_target_expressions(const TableSet *set, ConnectionPair *connections,
-                                          TablePair *pair, GError **error);
+/* Applies what needs the finished pair: --target-expr in a repair, and the rules without a key. */
+gboolean table_set_transform_pair(const TableSet *set, ConnectionPair *connections, TablePair *pair,
+                                  GError **error);
 
 /* schema-plan.c */
 

@@ -9,6 +9,7 @@
 #include "transform/items.h"
 #include "transform/options.h"
 #include "transform/placeholders.h"
+#include "transform/rules.h"
 #include "transform/target-expressions.h"
 #include "util/error.h"
 
@@ -246,13 +247,14 @@ void table_set_set_indexes_aside(const TableSet *set)
     }
 }
 
-gboolean table_set_add_target_expressions(const TableSet *set, ConnectionPair *connections,
-                                          TablePair *pair, GError **error)
+gboolean table_set_transform_pair(const TableSet *set, ConnectionPair *connections, TablePair *pair,
+                                  GError **error)
 {
-    Connection *target = &connections->side[TARGET];
-    return target_expressions_add(
-        target, pair, table_set_pairing_options(set, pair->side[SOURCE]),
-        dialect_same_engine(connection_dialect(&connections->side[SOURCE]),
-                            connection_dialect(target)),
-        error);
+    const PairingOptions *options = table_set_pairing_options(set, pair->side[SOURCE]);
+    const Dialect *dialects[SIDES];
+    FOR_EACH_SIDE (side)
+        dialects[side] = connection_dialect(&connections->side[side]);
+    rules_match_keyless_rows(dialects, pair, &options->looseness);
+    return target_expressions_add(&connections->side[TARGET], pair, options,
+                                  dialect_same_engine(dialects[SOURCE], dialects[TARGET]), error);
 }

@@ -298,6 +298,17 @@ static gboolean any_is_long(const Value *const *keys, guint count, guint positio
     return FALSE;
 }
 
+/* A cell that counts as NULL may be stored as NULL, as an empty string or as a zero date. */
+static gboolean any_has_null_spellings(const TablePair *pair, Side side, const Value *const *keys,
+                                       guint count, guint position)
+{
+    const ColumnPair *column = &pair->columns[position];
+    for (guint k = 0; column->looseness && k < count; k++)
+        if (column_pair_counts_as_null(column, side, &keys[k][position]))
+            return TRUE;
+    return FALSE;
+}
+
 /* Returns whether the column stores numbers or JSON as text, so that 25 and 25.0 differ in SQL. */
 static gboolean keeps_spellings(const ColumnPair *column, Side side)
 {
@@ -324,8 +335,10 @@ void clause_add_keys(GString *conditions, const Dialect *dialect, const TablePai
     /* Without an index the table is scanned, and an IN list per column is the cheapest filter. */
     for (guint i = 0, lists = 0; i < pair->key_count && lists < MAX_LISTS; i++) {
         const Column *column = pair->columns[i].side[side];
-        gboolean may_miss_copies = pair->keyless && (keeps_spellings(&pair->columns[i], side) ||
-                                                     any_is_long(keys, count, i));
+        gboolean may_miss_copies =
+            pair->keyless &&
+            (keeps_spellings(&pair->columns[i], side) || any_is_long(keys, count, i) ||
+             any_has_null_spellings(pair, side, keys, count, i));
         if (can_look_up(pair, side, column) && !may_miss_copies) {
             add_list(conditions, dialect, pair, side, i, keys, count);
             lists++;

@@ -21,9 +21,7 @@ static gboolean fail_for_time(const Search *search, const Column *column, Row *r
               "the source's time %s in \"%s\" (%s) is ambiguous or absent in %s%s%s", time->str,
               column->name, key, zones[SOURCE] ? zones[SOURCE] : "",
               zones[SOURCE] && zones[TARGET] ? " or " : "", zones[TARGET] ? zones[TARGET] : "");
-    error_set_detail(error,
-                     "a change of the clocks repeats or skips it, or it is after 2099, where "
-                     "such changes are not known");
+    error_set_detail(error, "a change of the clocks repeats or skips it");
     return error_set_hint(error,
                           "correct the row, leave it out with --where, or convert the column "
                           "yourself with --source-expr");

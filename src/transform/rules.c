@@ -1,5 +1,6 @@
 #include "transform/rules.h"
 
+#include "types/attributes.h"
 #include "types/zone.h"
 #include "util/text.h"
 
@@ -30,6 +31,37 @@ char *rules_write_nulls(const Dialect *dialect, const Column *column, const Colu
     char *empty =
         looseness->empty_as_null ? expand_if_covered(dialect, "empty-as-null", &inner) : NULL;
     return empty ? empty : g_steal_pointer(&zero);
+}
+
+/* Returns the two rules without the other kinds of looseness, which need a key. */
+static const Looseness *only_null_rules(const Looseness *looseness)
+{
+    static const Looseness zero = {.time_digits = -1, .zero_dates_as_null = TRUE};
+    static const Looseness empty = {.time_digits = -1, .empty_as_null = TRUE};
+    static const Looseness both = {
+        .time_digits = -1, .zero_dates_as_null = TRUE, .empty_as_null = TRUE};
+    if (!looseness->zero_dates_as_null)
+        return &empty;
+    return looseness->empty_as_null ? &both : &zero;
+}
+
+void rules_match_keyless_rows(const Dialect *const dialects[SIDES], TablePair *pair,
+                              const Looseness *looseness)
+{
+    for (guint i = 0; pair->keyless && i < pair->key_count; i++) {
+        ColumnPair *column = &pair->columns[i];
+        FOR_EACH_SIDE (side) {
+            char *sql = rules_write_nulls(dialects[side], column->side[side],
+                                          column->side[side_other(side)], looseness);
+            if (!sql)
+                continue;
+            Column *hashed = column_refine(column->side[side], "nullable");
+            hashed->expression = sql;
+            table_pair_keep_column(pair, hashed);
+            column->hashed[side] = hashed;
+            column->looseness = only_null_rules(looseness);
+        }
+    }
 }
 
 /* Time zones */
@@ -85,13 +117,17 @@ static char *expand_with_periods(const Dialect *dialect, const char *template, c
         g_string_append_printf(text_separate(seconds, ","), "%" G_GINT64_FORMAT, period->start);
         g_string_append_printf(shifts, ",%d", period->shift);
     }
+    g_autoptr(GString) marches = g_string_new(NULL);
+    for (int weekday = 0; weekday < ZONE_WEEKDAYS; weekday++)
+        g_string_append_printf(text_separate(marches, ","), "%" G_GINT64_FORMAT,
+                               zone_listed_march(weekday));
     g_autofree char *doubtful = g_strdup_printf("%d", ZONE_DOUBTFUL);
     g_autoptr(GString) shifts_or_nulls = g_string_new(shifts->str);
     g_string_replace(shifts_or_nulls, doubtful, "NULL", 0);
     return dialect_expand(dialect, template, ABOUT_COLUMN(column), "from", conversion->from, "to",
                           conversion->to, "times", times->str, "seconds", seconds->str, "shifts",
                           shifts->str, "shifts-or-nulls", shifts_or_nulls->str, "doubtful",
-                          doubtful, NULL);
+                          doubtful, "marches", marches->str, NULL);
 }
 
 ZoneConversion rules_convert_zone(const Dialect *const dialects[SIDES],

@@ -2,13 +2,18 @@
  * empty strings. These functions ask no server. */
 #pragma once
 
+#include "model/pair.h"
 #include "sql/dialect.h"
-#include "types/comparison.h"
 
 /* Returns the SQL that reads a zero date or an empty string as NULL, or NULL if neither rule
  * applies to the column. `partner` is the other side's column, and may be NULL. */
 char *rules_write_nulls(const Dialect *dialect, const Column *column, const Column *partner,
                         const Looseness *looseness);
+
+/* In a table without a key, every column identifies the row. This makes a zero date or an empty
+ * string hash and match as NULL there, while a repair still reads and guards the stored value. */
+void rules_match_keyless_rows(const Dialect *const dialects[SIDES], TablePair *pair,
+                              const Looseness *looseness);
 
 /* The source's times are converted to what the target would store. So the target's are compared as
  * they are, and a repair writes them in the target's zone. */

@@ -42,9 +42,7 @@ static Column *describe_expression(Connection *target, const TablePair *pair, co
 static gboolean add_entry(TablePair *pair, guint position, Column *computed, gboolean same_engine,
                           GError **error)
 {
-    if (!pair->computed)
-        pair->computed = g_ptr_array_new_with_free_func(column_free);
-    g_ptr_array_add(pair->computed, computed);
+    table_pair_keep_column(pair, computed);
     ColumnPair entry = pair->columns[position];
     entry.side[TARGET] = computed;
     entry.comparison = comparison_choose(entry.side[SOURCE], computed, same_engine);

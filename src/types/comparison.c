@@ -282,7 +282,8 @@ void column_pair_identify(const ColumnPair *pair, Side side, const Value *value,
     gint64 integer = 0;
     gboolean exact = pair->comparison == COMPARE_EXACT;
     gboolean numeric = pair->comparison == COMPARE_NUMBER;
-    if (!value_is_set(value)) {
+    if (!value_is_set(value) || (pair->looseness && pair->role == ROLE_KEY &&
+                                 column_pair_counts_as_null(pair, side, value))) {
         g_string_append_c(out, MARK_NULL);
         return;
     }
@@ -395,16 +396,18 @@ static gboolean exactly_equal(const ColumnPair *pair, const Value *const values[
     return g_string_equal(source, target);
 }
 
-static gboolean stands_for_null(const ColumnPair *pair, const Value *value)
+gboolean column_pair_counts_as_null(const ColumnPair *pair, Side side, const Value *value)
 {
     if (value->type != VALUE_TEXT || !pair->looseness)
         return value->type == VALUE_NULL;
-    if (pair->looseness->empty_as_null && value->length == 0)
+    gboolean is_padded = pair->side[side]->family == FAMILY_CHAR;
+    if (pair->looseness->empty_as_null &&
+        (is_padded ? length_without_padding(value) : value->length) == 0)
         return TRUE;
     gboolean is_dated = FALSE;
-    FOR_EACH_SIDE (side)
+    FOR_EACH_SIDE (each)
         is_dated |=
-            pair->side[side]->family == FAMILY_DATE || pair->side[side]->family == FAMILY_TIMESTAMP;
+            pair->side[each]->family == FAMILY_DATE || pair->side[each]->family == FAMILY_TIMESTAMP;
     return pair->looseness->zero_dates_as_null && is_dated &&
            g_str_has_prefix(value->data, "0000-00-00");
 }
@@ -412,7 +415,8 @@ static gboolean stands_for_null(const ColumnPair *pair, const Value *value)
 gboolean column_pair_equal(const ColumnPair *pair, const Value *source, const Value *target)
 {
     const Value *const values[SIDES] = {source, target};
-    if (pair->looseness && stands_for_null(pair, source) && stands_for_null(pair, target))
+    if (pair->looseness && column_pair_counts_as_null(pair, SOURCE, source) &&
+        column_pair_counts_as_null(pair, TARGET, target))
         return TRUE;
     if (!value_is_set(source) || !value_is_set(target))
         return source->type == target->type;

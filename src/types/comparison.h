@@ -57,6 +57,8 @@ typedef struct {
     /* For --target-expr in a repair; see transform/target-expressions.h. */
     guint compared_as;     /* the position of the entry that is compared in its place, or 0 */
     gboolean is_unguarded; /* this is such an entry */
+
+    const Column *hashed[SIDES]; /* what a row's hash has in place of `side`; or NULL */
 } ColumnPair;
 
 static inline gboolean column_pair_is_compared(const ColumnPair *pair)
@@ -84,6 +86,9 @@ static inline gboolean column_pair_is_numeric_date(const ColumnPair *pair, Side 
 /* Whether the numbers in one side's dynamic column are compared by their spellings, because the
  * other side can store them only as text or bytes. The number 1 then equals the text '1'. */
 gboolean column_pair_spells_numbers(const ColumnPair *pair, Side side);
+
+/* Returns whether the value is NULL, or counts as NULL by --zero-dates or --empty-as-null. */
+gboolean column_pair_counts_as_null(const ColumnPair *pair, Side side, const Value *value);
 
 gboolean column_pair_equal(const ColumnPair *pair, const Value *source, const Value *target);
 

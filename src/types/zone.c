@@ -5,7 +5,7 @@ enum {
     DAYS_BEFORE_1970 = 719163, /* the number that GDate gives to 1970-01-01 */
     FIRST_YEAR = 1001,
     LAST_YEAR = 9998,
-    FIRST_UNKNOWN_YEAR = 2100 /* clock changes are listed up to this year */
+    FIRST_UNLISTED_YEAR = 2100 /* clock changes are listed up to this year */
 };
 
 typedef struct {
@@ -75,7 +75,7 @@ static GArray *list_changes(const char *name)
     g_autoptr(GTimeZone) zone = g_time_zone_new_identifier(name);
     GArray *changes = g_array_new(FALSE, FALSE, sizeof(ClockChange));
     gint64 low = start_of_year(FIRST_YEAR);
-    gint64 end = start_of_year(FIRST_UNKNOWN_YEAR);
+    gint64 end = start_of_year(FIRST_UNLISTED_YEAR);
     int interval = interval_at(zone, low);
     ClockChange change = {G_MININT64, g_time_zone_get_offset(zone, interval)};
     g_array_append_val(changes, change);
@@ -123,11 +123,6 @@ static gboolean find_instant(const GArray *changes, gint64 time, gint64 *instant
     return found == 1;
 }
 
-static gboolean keeps_changing(const GArray *changes)
-{
-    return change_at(changes, changes->len - 1)->instant >= start_of_year(FIRST_UNKNOWN_YEAR - 1);
-}
-
 /* Periods */
 
 static int compute_shift(const GArray *from, const GArray *to, gint64 time)
@@ -135,9 +130,7 @@ static int compute_shift(const GArray *from, const GArray *to, gint64 time)
     gint64 instant = 0;
     if (time < start_of_year(FIRST_YEAR) || time >= start_of_year(LAST_YEAR + 1))
         return 0;
-    if ((time >= start_of_year(FIRST_UNKNOWN_YEAR) &&
-         (keeps_changing(from) || keeps_changing(to))) ||
-        !find_instant(from, time, &instant))
+    if (!find_instant(from, time, &instant))
         return ZONE_DOUBTFUL;
     gint64 result = instant + offset_at(to, instant);
     return find_instant(to, result, &instant) ? (int)(result - time) : ZONE_DOUBTFUL;
@@ -152,8 +145,7 @@ static int time_order(gconstpointer a, gconstpointer b)
 static GArray *list_bounds(const GArray *from, const GArray *to)
 {
     GArray *bounds = g_array_new(FALSE, FALSE, sizeof(gint64));
-    const gint64 years[] = {start_of_year(FIRST_YEAR), start_of_year(FIRST_UNKNOWN_YEAR),
-                            start_of_year(LAST_YEAR + 1)};
+    const gint64 years[] = {start_of_year(FIRST_YEAR), start_of_year(LAST_YEAR + 1)};
     g_array_append_vals(bounds, years, G_N_ELEMENTS(years));
     for (guint i = 1; i < from->len; i++) {
         const ClockChange *change = change_at(from, i);
@@ -206,9 +198,36 @@ const GArray *zone_periods(const char *from, const char *to)
     return periods;
 }
 
+/* Years after the listed ones */
+
+static gint64 first_of_march(int year)
+{
+    return start_of_day(year, G_DATE_MARCH, 1) / SECONDS_PER_DAY;
+}
+
+gint64 zone_listed_march(int weekday)
+{
+    int year = FIRST_UNLISTED_YEAR - 1;
+    while (first_of_march(year) % ZONE_WEEKDAYS != weekday)
+        year--;
+    return first_of_march(year);
+}
+
+static gint64 move_to_listed_year(gint64 time)
+{
+    if (time < start_of_year(FIRST_UNLISTED_YEAR) || time >= start_of_year(LAST_YEAR + 1))
+        return time;
+    GDate date;
+    g_date_clear(&date, 1);
+    g_date_set_julian(&date, (guint32)(time / SECONDS_PER_DAY + DAYS_BEFORE_1970));
+    gint64 march = first_of_march(g_date_get_year(&date));
+    return time - (march - zone_listed_march((int)(march % ZONE_WEEKDAYS))) * SECONDS_PER_DAY;
+}
+
 int zone_find_shift(const GArray *periods, gint64 time)
 {
     guint low = 0;
+    time = move_to_listed_year(time);
     for (guint high = periods->len; high - low > 1;) {
         guint middle = low + (high - low) / 2;
         *(g_array_index(periods, ZonePeriod, middle).start <= time ? &low : &high) = middle;

@@ -12,9 +12,13 @@ typedef struct {
 } ZonePeriod;
 
 /* The shift of times that have no single conversion: a clock change skips or repeats them in the
- * first zone, or repeats their result in the second, or they are too far in the future to know. */
+ * first zone, or repeats their result in the second. */
 enum {
     ZONE_DOUBTFUL = 999999
+};
+
+enum {
+    ZONE_WEEKDAYS = 7
 };
 
 /* Returns whether `name` is a zone of the database, such as Europe/Paris, or an offset: +02:00. */
@@ -25,6 +29,12 @@ gboolean zone_exists(const char *name);
  * array lasts as long as the program. */
 const GArray *zone_periods(const char *from, const char *to);
 
+/* The periods list the clock changes up to 2099. A later year follows the same rules, so it has the
+ * shifts of a listed year in which March 1 falls on the same day of the week. This returns that
+ * March 1 in days since 1970. `weekday` is the remainder of such a number by 7. */
+gint64 zone_listed_march(int weekday);
+
+/* Returns the shift for a time of any year. */
 int zone_find_shift(const GArray *periods, gint64 time);
 
 /* Sets `*time` to the timestamp's whole seconds. Returns FALSE if it is not on the calendar. */

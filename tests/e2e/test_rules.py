@@ -1,10 +1,11 @@
 """The rules for all the columns of a type, and the report's suggestions of them."""
 
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
-from support.changes import insert, update
+from support.changes import delete, insert, update
 from support.matrix import SAME, on
+from support.pair import BISECT
 
 ZONE = "America/New_York"
 TIMES = [datetime(2024, 1, 15, 12, 0, 0, 250000), datetime(2024, 7, 15, 12),
@@ -39,11 +40,23 @@ def test_a_repair_writes_times_in_the_zone_of_the_target(pair):
 
 
 @on(*SAME, "mysql84")
+def test_far_future_times_follow_the_latest_rules(pair):
+    years = [*range(2098, 2112), 2400, 2999, 9998]
+    days = [datetime(year, month, 1, 6) + timedelta(day)
+            for year in years for month in (3, 10) for day in range(15)]
+    times = [*days, *(datetime(year, *day) for year in years for day in [(1, 1), (12, 31, 23)])]
+    pair.create(AT, enumerate(times))
+    pair.apply("--source-timezone", ZONE, "--target-timezone", "Australia/Sydney").expect(0)
+    pair.assert_target([(n, moved(time, ZoneInfo(ZONE), ZoneInfo("Australia/Sydney")))
+                        for n, time in enumerate(times)])
+
+
+@on(*SAME, "mysql84")
 def test_a_doubtful_time_is_an_error_that_names_its_row(pair):
     pair.create(AT, [(1, TIMES[0]), (2, None)], [(2, None)])
     for option, time in [("--source-timezone", "2024-03-10 02:30:00"),
                          ("--source-timezone", "2024-11-03 01:30:00"),
-                         ("--source-timezone", "2200-07-01 00:00:00"),
+                         ("--source-timezone", "2200-03-09 02:30:00"),
                          ("--target-timezone", "2024-11-03 05:30:00")]:
         pair.source.execute(f"UPDATE t SET at = '{time}' WHERE id = 2")
         pair.assert_refused("apply", option, ZONE, naming=["id = 2", time, "ambiguous or absent"])
@@ -67,6 +80,37 @@ def test_empty_strings_equal_null_on_either_side(pair):
     pair.assert_converges(
         [update(4, "v"), insert(5)], "--empty-as-null",
         ends=[(1, None, ""), (2, "", ""), (3, "", ""), (4, " ", ""), (5, None, "")])
+
+
+@on(*SAME, "mariadb-postgresql")
+def test_a_repair_without_a_key_keeps_the_rows_that_diff_calls_equal(pair):
+    source = [(1, "", ""), (2, None, ""), (3, "", "x"), (4, None, "x"), (4, "", "x"),
+              (5, "", "x"), (5, "", "x"), (6, None, "x"), (7, "a", "x")]
+    kept = [(1, None, ""), (2, "", ""), (3, "", "x"), (4, "", "x"), (4, None, "x"),
+            (5, "", "x"), (6, "", "x")]
+    pair.create("id INTEGER, v VARCHAR(9), required VARCHAR(9) NOT NULL", source,
+                [*kept, (6, "", "x"), (7, "", "x")])
+    pair.assert_converges([insert(5), delete(6), insert(7), delete(7)], "--empty-as-null",
+                          ends=[*kept, (5, None, "x"), (7, "a", "x")])
+
+
+@on("sqlite", "mariadb", "postgresql-mysql84")
+def test_a_repair_without_a_key_keeps_zero_dates(pair):
+    pair.create("id INTEGER, day DATE", [(1, None), (2, None)], [(1, "0000-00-00"), (2, None)])
+    with pair.unchanged():
+        pair.apply("--zero-dates", "null", *BISECT).expect(0)
+    pair.target.insert("t", [(2, "0000-00-00")])
+    pair.assert_finds([delete(2)], "--zero-dates", "null")
+    pair.apply("--zero-dates", "null", *BISECT).expect(0)
+    assert pair.target.query("SELECT id, count(*), count(day) FROM t GROUP BY id")[0] == (1, 1, 1)
+    pair.assert_clean("--zero-dates", "null")
+
+
+@on("postgresql")
+def test_a_padded_empty_string_is_not_rewritten(pair):
+    pair.create("id INTEGER PRIMARY KEY, v CHAR(3)", [(1, ""), (2, None)], [(1, ""), (2, "")])
+    with pair.unchanged():
+        pair.apply("--empty-as-null").expect(0)
 
 
 @on("sqlite")

@@ -22,6 +22,19 @@ static inline TableResult *applier_result_of(const Applier *applier, const Chang
     return applier->repair->results->pdata[change->pair->id];
 }
 
+/* Returns whether a chunk of StepGroups is written without reading the source's rows again. */
+static inline gboolean apply_skips_source_reads(const Applier *applier, const GPtrArray *chunk)
+{
+    for (guint g = 0; g < chunk->len; g++) {
+        const GPtrArray *changes = ((const StepGroup *)chunk->pdata[g])->changes;
+        for (guint i = 0; i < changes->len; i++)
+            if (!repair_round(applier->repair, ((const Change *)changes->pdata[i])->pair)
+                     ->skips_source_reads)
+                return FALSE;
+    }
+    return TRUE;
+}
+
 static inline gboolean apply_touches_failed_table(const Applier *applier, const StepGroup *group)
 {
     for (guint i = 0; i < group->changes->len; i++)

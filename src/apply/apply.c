@@ -104,7 +104,9 @@ static gboolean insert_optimistically(Attempt *attempt, GError **error)
     g_ptr_array_extend(attempt->due, (GPtrArray *)attempt->chunk, NULL, NULL);
     return connection_pair_open(connections, error) && connection_execute(target, "begin", error) &&
            attempt_send_due(attempt, error) &&
-           optimistic_insert_verify(attempt->chunk, connections, error) &&
+           optimistic_insert_verify(attempt->chunk, connections,
+                                    apply_skips_source_reads(attempt->applier, attempt->chunk),
+                                    error) &&
            commit(attempt, NULL, error);
 }
 

@@ -147,7 +147,8 @@ static gboolean is_one_file(const ConnectionPair *connections)
 static gboolean read_rows(const Attempt *attempt, RowCheck *row_check, GError **error)
 {
     ConnectionPair *connections = attempt->applier->connections;
-    if (attempt->applier->has_locked_rows)
+    if (attempt->applier->has_locked_rows ||
+        apply_skips_source_reads(attempt->applier, attempt->chunk))
         return row_check_read_target(row_check, &connections->side[TARGET], error);
     if (!attempt->replacement || connections->side[SOURCE].snapshot || !is_one_file(connections))
         return row_check_read(row_check, connections, error);

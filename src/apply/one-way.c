@@ -8,7 +8,8 @@
 
 enum {
     FIRST_ROUND_WITH_INDEX_CHECK = 3, /* a damaged index may be why the rows still differ */
-    MIN_CHANGES_FOR_RESCAN = 10000
+    MIN_CHANGES_FOR_RESCAN = 10000,
+    MOST_SOURCE_SCANS = 4 /* by the chunks of one table in one round */
 };
 
 static const char CANNOT_VERIFY[] = "cannot verify table";
@@ -76,6 +77,22 @@ static gboolean plan_round(Rounds *rounds, GError **error)
     return self->plan && spool_renew(&self->deferred, error);
 }
 
+/* The rows of a table that --limit has cut short are not verified. --recheck expects a replicator,
+ * whose writes an outdated row must not undo even for a moment. */
+static gboolean may_skip_source_reads(const Repair *repair, const TableResult *result)
+{
+    if (!table_result_is_usable(result) || !table_pair_computes_keys(result->pair, SOURCE) ||
+        result->compare.counts.partial || (repair->options.needs & NEED_RECHECK))
+        return FALSE;
+    guint64 pending = table_round_pending(repair_round(repair, result->pair));
+    if (pending <= (guint64)MOST_SOURCE_SCANS * repair_chunk_rows(repair))
+        return FALSE;
+    g_info(
+        "no index finds the source's keys of \"%s\", so its rows are checked after the last chunk",
+        result->pair->name);
+    return TRUE;
+}
+
 static gboolean write_round(Rounds *rounds, GError **error)
 {
     OneWay *self = rounds->data;
@@ -85,7 +102,9 @@ static gboolean write_round(Rounds *rounds, GError **error)
     for (guint i = 0; i < results->len; i++) {
         const TableResult *result = results->pdata[i];
         expected_deletes[i] = result->apply.deleted + rounds->tables[i].pending[CHANGE_DELETE];
-        rounds->tables[i] = (TableRound){.needs_rescan = rounds->tables[i].needs_rescan};
+        rounds->tables[i] =
+            (TableRound){.needs_rescan = rounds->tables[i].needs_rescan,
+                         .skips_source_reads = may_skip_source_reads(self->repair, result)};
     }
     Applier applier = {self->repair, take_connections(self), self->deferred, self->report, FALSE};
     if (!self->target->write(&applier, plan, self->jobs, error))

@@ -36,10 +36,11 @@ static gboolean check_side(Connection *connection, Side side, gpointer data, GEr
 }
 
 gboolean optimistic_insert_verify(const GPtrArray *groups, ConnectionPair *connections,
-                                  GError **error)
+                                  gboolean only_target, GError **error)
 {
     g_autoptr(GArray) rows = row_read_new();
     for (guint i = 0; i < groups->len; i++)
         row_read_add(rows, step_group_first(groups->pdata[i])->change);
-    return connection_pair_both(connections, check_side, rows, error);
+    return only_target ? check_side(&connections->side[TARGET], TARGET, rows, error)
+                       : connection_pair_both(connections, check_side, rows, error);
 }

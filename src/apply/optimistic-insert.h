@@ -7,7 +7,8 @@
 
 #include "db/connection-pair.h"
 
-/* Fails with ERROR_DATA unless both sides hold exactly the inserted rows. The error names no row:
- * the caller tries the chunk again with the checked writer, which does. */
+/* Fails with ERROR_DATA unless both sides, or with `only_target` that one, hold exactly the
+ * inserted rows. The error names no row: the caller tries the chunk again with the checked writer,
+ * which does. */
 gboolean optimistic_insert_verify(const GPtrArray *groups, ConnectionPair *connections,
-                                  GError **error);
+                                  gboolean only_target, GError **error);

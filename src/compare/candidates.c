@@ -9,7 +9,7 @@
 
 enum {
     BATCH_KEYS = 1000,
-    WAREHOUSE_KEYS = 10000,
+    SCAN_KEYS = 10000,
     FEWEST_KEYS = 16,
     BATCH_BYTES = 2 << 20,
     FETCHED_BYTES = 16 << 20 /* by one side for one batch, if the rows are like the last ones */
@@ -196,8 +196,8 @@ static gboolean count_lost_keys(const Batch *batch, ChangeSink *sink)
  * for small batches, but not without an index, where every batch scans the whole table. */
 static guint count_next_keys(const TablePair *pair, const Batch *last)
 {
-    if (table_pair_is_warehouse(pair))
-        return WAREHOUSE_KEYS;
+    if (table_pair_is_warehouse(pair) || table_pair_computes_keys(pair, SOURCE))
+        return SCAN_KEYS;
     if (!table_pair_may_be_bulky(pair) || !table_pair_is_indexed(pair))
         return BATCH_KEYS;
     if (!last)

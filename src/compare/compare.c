@@ -8,7 +8,9 @@
 #include "compare/unstorable.h"
 #include "db/shards.h"
 #include "model/invariants.h"
+#include "sql/clause.h"
 #include "util/error.h"
+#include "util/text.h"
 
 static ChangeSink change_sink_for(const CompareOptions *options, Spool *spool)
 {
@@ -147,21 +149,76 @@ gboolean compare_table(const TablePair *pair, ConnectionPair *connections, Pool 
             check_keyless_deletes(pair, connections, options, spool, error));
 }
 
-static gboolean collect_changed_keys(CandidateKeys *candidates, const TablePair *pair, Spool *spool,
-                                     GError **error)
+/* Moves `*change` on to the reader's first change whose identity is not below `wanted`, and sets
+ * `*is_found` if it is that one. A spool's changes come in the order of their identities. */
+static gboolean skip_to(SpoolReader *reader, Change **change, const GString *wanted,
+                        gboolean *is_found, GError **error)
 {
+    g_autoptr(GString) identity = g_string_new(NULL);
+    int order = -1;
+    while (*change) {
+        change_identify(*change, identity);
+        order = text_compare(identity->str, identity->len, wanted->str, wanted->len);
+        if (order >= 0)
+            break;
+        g_clear_pointer(change, change_free);
+        if (!spool_reader_next(reader, change, error))
+            return FALSE;
+    }
+    *is_found = order == 0;
+    return TRUE;
+}
+
+/* Adds the keys that have changes in `spool` and, unless it is NULL, in `among` too. */
+static gboolean collect_changed_keys(CandidateKeys *candidates, const TablePair *pair, Spool *spool,
+                                     Spool *among, GError **error)
+{
+    g_autoptr(SpoolReader) others =
+        among ? spool_reader_new(among, pair, SPOOL_ALL_KINDS, error) : NULL;
+    g_autoptr(Change) other = NULL;
+    if (among && (!others || !spool_reader_next(others, &other, error)))
+        return FALSE;
     g_autoptr(SpoolReader) reader = spool_reader_new(spool, pair, SPOOL_ALL_KINDS, error);
+    g_autoptr(GString) identity = g_string_new(NULL);
     for (;;) {
         g_autoptr(Change) change = NULL;
         if (!reader || !spool_reader_next(reader, &change, error))
             return FALSE;
         if (!change)
             return TRUE;
+        gboolean is_wanted = TRUE;
+        if (among) {
+            change_identify(change, identity);
+            if (!skip_to(others, &other, identity, &is_wanted, error))
+                return FALSE;
+        }
         const Value *rows[SIDES];
         change_view_rows(change, rows);
-        if (!candidates_add_key(candidates, rows, error))
+        if (is_wanted && !candidates_add_key(candidates, rows, error))
             return FALSE;
     }
+}
+
+/* Where each batch of lookups would scan the source, one comparison of the whole table first rules
+ * out the keys that are equal. */
+static gboolean collect_keys_to_look_up(CandidateKeys *candidates, const TablePair *pair,
+                                        ConnectionPair *connections, const CompareOptions *options,
+                                        Spool *earlier, GError **error)
+{
+    guint64 keys = 0;
+    FOR_EACH_CHANGE_KIND (kind)
+        keys += spool_count(earlier, pair, kind);
+    if (!table_pair_computes_keys(pair, SOURCE) || keys <= clause_keys_at_once(pair, SOURCE))
+        return collect_changed_keys(candidates, pair, earlier, NULL, error);
+
+    CompareOptions plain = {.bisection = options->bisection,
+                            .sha256_only = options->sha256_only,
+                            .salt = options->salt,
+                            .trusts_indexes = options->trusts_indexes};
+    DiffCounts counts = {0};
+    g_autoptr(Spool) differing = spool_new(error);
+    return differing && compare_table(pair, connections, NULL, &plain, differing, &counts, error) &&
+           collect_changed_keys(candidates, pair, earlier, differing, error);
 }
 
 gboolean compare_keys_again(const TablePair *pair, ConnectionPair *connections,
@@ -171,7 +228,7 @@ gboolean compare_keys_again(const TablePair *pair, ConnectionPair *connections,
     g_autoptr(CandidateKeys) candidates = candidates_new(pair, CANDIDATES_OLD);
     g_auto(ChangeSink) sink = change_sink_for(options, spool);
     gboolean compared =
-        collect_changed_keys(candidates, pair, earlier, error) &&
+        collect_keys_to_look_up(candidates, pair, connections, options, earlier, error) &&
         candidates_confirm(candidates, connections, &sink, NULL, error) &&
         pass_check_lost_keys(pair, connections, &sink.counts, error) &&
         check_absences(pair, connections, options, spool, &sink.counts, FALSE, error);

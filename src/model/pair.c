@@ -72,6 +72,12 @@ gboolean table_pair_has_stored_key(const TablePair *pair, Side side)
     return TRUE;
 }
 
+gboolean table_pair_computes_keys(const TablePair *pair, Side side)
+{
+    return !pair->keyless && pair->side[side]->derivation && !pair->key_is_indexed[side] &&
+           !table_pair_has_stored_key(pair, side);
+}
+
 gboolean table_pair_agrees_at(const TablePair *pair, guint position, const Value *source,
                               const Value *target)
 {

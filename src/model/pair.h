@@ -97,6 +97,10 @@ static inline gboolean table_pair_has_enforced_key(const TablePair *pair)
  * the side is a query, or an option changes a key column. */
 gboolean table_pair_has_stored_key(const TablePair *pair, Side side);
 
+/* Returns whether an option converts or masks the side's key, so that every lookup has to compute
+ * the keys of the whole table. */
+gboolean table_pair_computes_keys(const TablePair *pair, Side side);
+
 /* Returns whether two rows agree in the column at `position`, or in its --target-expr. */
 gboolean table_pair_agrees_at(const TablePair *pair, guint position, const Value *source,
                               const Value *target);

@@ -10,6 +10,10 @@ typedef struct {
     gboolean is_retry;             /* the pending rows were found after an earlier round */
     guint64 deferred;              /* rows that the round's writers have left for the next */
 
+    /* The writers do not read the source's rows again, because each chunk would scan the table. The
+     * verification after the round finds the rows that have changed there. */
+    gboolean skips_source_reads;
+
     /* Rows other than the written ones may have changed, as after a trigger or a cascade, so only a
      * comparison of the whole table can verify the repair. */
     gboolean needs_rescan;

@@ -194,7 +194,7 @@ static gboolean is_looked_up_by_disjunction(const TablePair *pair, Side side)
 
 guint clause_keys_at_once(const TablePair *pair, Side side)
 {
-    if (pair->side[side]->is_warehouse)
+    if (pair->side[side]->is_warehouse || table_pair_computes_keys(pair, side))
         return KEYS_IN_SCAN;
     return is_looked_up_by_disjunction(pair, side) ? KEYS_IN_DISJUNCTION : KEYS_IN_LIST;
 }

@@ -9,7 +9,7 @@ import pytest
 
 from support import bulk, program
 from support.matrix import SAME, SERVERS, on
-from support.pair import BISECT
+from support.pair import BISECT, ID_AND_TEXT
 from support.proxy import Proxy
 
 KEY = "correct-horse-battery"
@@ -67,6 +67,35 @@ def test_masked_integers_keep_keys_and_joins(pair):
     # The same on every engine, and in every release.
     assert hashlib.sha256(repr(masked).encode()).hexdigest()[:12] == "9a43d98db32d"
     pair.diff(*options, *BISECT, **KEYED).expect(0)
+
+
+@on(*SAME)
+def test_a_masked_key_does_not_cost_a_scan_for_each_chunk(pair):
+    pair.create(ID_AND_TEXT, [(n, "v") for n in range(1000, 1600)], [(n, "old") for n in range(300)])
+    log = pair.apply("--mask=id=hash", "--chunk-size=10", "--summary", "-vv", **KEYED).expect(0)
+    assert 0 < log.stderr.count("masked */") < 30
+    pair.diff("--mask=id=hash", **KEYED).expect(0)
+
+
+@on("postgresql")
+def test_rows_that_change_behind_a_masked_key_are_corrected(pair):
+    """There are too many keys for one lookup, but too few to verify the whole table."""
+    pair.create("id TEXT PRIMARY KEY, n INTEGER, v TEXT")
+    pair.source.execute("INSERT INTO t SELECT n, n, 'old' FROM generate_series(1, 41000) AS n")
+    pair.target.execute(f"INSERT INTO t SELECT left(encode(sha256(('{SECRET}' || n)::bytea), 'hex'),"
+                        " 16), n, 'old' FROM generate_series(10101, 41000) AS n")
+    edits = ["UPDATE t SET v = 'new' WHERE n <= 50; DELETE FROM t WHERE n BETWEEN 51 AND 60"]
+
+    def edit_source(request):
+        if edits and b"COMMIT" in request:
+            pair.source.execute(edits.pop())
+
+    with Proxy(pair.target.server, on_request=edit_source) as proxy:
+        result = pair.apply("--mask=id=hash", "--summary", "--jobs=1", "-v",
+                            target=proxy.plain_url(pair.target), **KEYED).expect(0)
+    assert not edits and "checked after the last chunk" in result.stderr
+    assert pair.target.query("SELECT v, count(*) FROM t GROUP BY v ORDER BY v") == [
+        ("new", 50), ("old", 40940)]
 
 
 def plant_people(pair, rows):

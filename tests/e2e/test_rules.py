@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
-from support.changes import delete, insert, update
+from support.changes import insert, update
 from support.matrix import SAME, on
 from support.pair import BISECT
 
@@ -90,8 +90,16 @@ def test_a_repair_without_a_key_keeps_the_rows_that_diff_calls_equal(pair):
             (5, "", "x"), (6, "", "x")]
     pair.create("id INTEGER, v VARCHAR(9), required VARCHAR(9) NOT NULL", source,
                 [*kept, (6, "", "x"), (7, "", "x")])
-    pair.assert_converges([insert(5), delete(6), insert(7), delete(7)], "--empty-as-null",
-                          ends=[*kept, (5, None, "x"), (7, "a", "x")])
+    for search in (), BISECT:
+        options = ("--empty-as-null", *search)
+        for command in pair.plan, pair.apply:
+            summary = command(*options).tables["t"]
+            assert (summary["inserts"], summary["deletes"]) == (2, 2)
+            if command == pair.plan:
+                pair.replay()
+            pair.assert_target([*kept, (5, None, "x"), (7, "a", "x")])
+            pair.assert_clean(*options)
+            pair.target.rewind()
 
 
 @on("sqlite", "mariadb", "postgresql-mysql84")
@@ -100,9 +108,8 @@ def test_a_repair_without_a_key_keeps_zero_dates(pair):
     with pair.unchanged():
         pair.apply("--zero-dates", "null", *BISECT).expect(0)
     pair.target.insert("t", [(2, "0000-00-00")])
-    pair.assert_finds([delete(2)], "--zero-dates", "null")
-    pair.apply("--zero-dates", "null", *BISECT).expect(0)
-    assert pair.target.query("SELECT id, count(*), count(day) FROM t GROUP BY id")[0] == (1, 1, 1)
+    assert pair.apply("--zero-dates", "null", *BISECT).expect(0).tables["t"]["deletes"] == 1
+    assert pair.target.query("SELECT count(*), count(day) FROM t WHERE id = 1") == [(1, 1)]
     pair.assert_clean("--zero-dates", "null")
 
 

@@ -5,14 +5,27 @@
 #include "fleet/probe.h"
 #include "transform/options.h"
 
+/* The tables are not paired yet, so each is listed as a source without a target. */
+static void add_unpaired(GPtrArray *pairs, const GPtrArray *tables)
+{
+    for (guint i = 0; i < tables->len; i++) {
+        g_ptr_array_add(pairs, tables->pdata[i]);
+        g_ptr_array_add(pairs, NULL);
+    }
+}
+
+/* A mask hides nothing if only the target has its column, unless --map-column pairs that. */
 static gboolean check_names(const PairingOptions *pairing, GPtrArray *const tables[SIDES],
                             GError **error)
 {
-    g_autoptr(GPtrArray) all = g_ptr_array_new();
-    FOR_EACH_SIDE (side)
-        g_ptr_array_extend(all, tables[side], NULL, NULL);
+    const TransformOptions masks = {.masks = pairing->transform.masks};
+    g_autoptr(GPtrArray) pairs = g_ptr_array_new();
+    add_unpaired(pairs, tables[SOURCE]);
+    if (!pairing->mappings && !transform_options_check_names(&masks, pairs, error))
+        return FALSE;
+    add_unpaired(pairs, tables[TARGET]);
     return pairing_check_names(tables, pairing, error) &&
-           transform_options_check_names(&pairing->transform, all, error);
+           transform_options_check_names(&pairing->transform, pairs, error);
 }
 
 /* A database that cannot be read adds nothing. Its own job will report the error. */

@@ -1,6 +1,7 @@
 #include "preflight/safety-checks.h"
 
 #include "db/catalog/catalog.h"
+#include "db/shards.h"
 #include "model/progress.h"
 #include "order/probe/probe.h"
 #include "preflight/marks.h"
@@ -188,7 +189,7 @@ static gboolean check_replica_triggers(const TableCheck *check, GError **error)
 /* Deletes */
 
 /* Runs the template "count" or "first" on a side's table, ignoring --where. The result of "first"
- * is 1 if the table has a row, and otherwise 0. */
+ * is 0 only if the table has no row. */
 static gboolean query_table(const TableCheck *check, Side side, const char *template,
                             guint64 *number, GError **error)
 {
@@ -196,10 +197,8 @@ static gboolean query_table(const TableCheck *check, Side side, const char *temp
     Connection *connection = &check->connections->side[side];
     g_autoptr(GString) where = g_string_new(NULL);
     clause_add_filter(where, pair->scope[side]);
-    g_autofree char *sql =
-        dialect_expand(connection_dialect(connection), template, ABOUT_TABLE(pair->side[side]),
-                       "list", "1", "where", where->str, NULL);
-    return connection_query_count(connection, sql, number, error);
+    return shards_query_count(connection, number, error, template, ABOUT_TABLE(pair->side[side]),
+                              "list", "1", "where", where->str, NULL);
 }
 
 /* Sets `*rows` to the target's size before the repair. The comparison has already counted those

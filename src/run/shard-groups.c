@@ -217,6 +217,8 @@ gboolean table_set_describe_shards(TableSet *set, ConnectionPair *connections, G
         if (group->shards->len == 1)
             continue;
         set->has_shards = TRUE;
+        for (guint i = 0; i < group->shards->len; i++)
+            shard_at(group, i)->table->merged_name = group->name;
         if (!share_section(set, group, error))
             return FALSE;
         if (group->is_renamed) {

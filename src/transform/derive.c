@@ -311,12 +311,22 @@ static gboolean omit_generated(Deriver *deriver, GError **error)
 
 static gboolean check_expression_hides(const Deriver *deriver, const Column *column, GError **error)
 {
-    const Column *input =
-        find_hidden_input(deriver, g_hash_table_lookup(deriver->expressions, column), FALSE);
-    if (!input || !is_exposed(deriver, column))
+    const char *sql = g_hash_table_lookup(deriver->expressions, column);
+    if (!sql || !is_exposed(deriver, column))
         return TRUE;
-    error_set(error, ERROR_USAGE, "--source-expr %s reads the masked column \"%s\".\"%s\"",
-              column->name, deriver->table->label, input->name);
+    const Column *input = find_hidden_input(deriver, sql, FALSE);
+    g_autofree char *elsewhere = column_has_word(column, "reads-tables")
+                                     ? items_find_mentioned(deriver->transform->masks, sql)
+                                     : NULL;
+    if (input || elsewhere)
+        error_set(error, ERROR_USAGE, "--source-expr %s of \"%s\" reads the masked column \"%s\"",
+                  column->name, deriver->table->label, input ? input->name : elsewhere);
+    else if (deriver->hides_values && item_reads_whole_row(sql, deriver->table))
+        error_set(error, ERROR_USAGE,
+                  "--source-expr %s reads the whole row of \"%s\", with its hidden columns",
+                  column->name, deriver->table->label);
+    else
+        return TRUE;
     error_set_detail(error, "an expression sees the real values, and would copy them");
     return error_set_hint(error, "mask \"%s\" too", column->name);
 }

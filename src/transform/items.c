@@ -16,30 +16,61 @@ void item_release(Item *item)
     g_free(item->name);
 }
 
-/* Returns what follows "TABLE." in the name, or NULL. */
-static const char *after_table(const char *name, const char *table)
+/* Returns the column if the name is SCOPE.COLUMN, or NULL. */
+static Column *find_in_scope(const Table *table, const char *scope, const char *name)
 {
-    gsize length = strlen(table);
-    return g_ascii_strncasecmp(name, table, length) == 0 && name[length] == '.' ? name + length + 1
-                                                                                : NULL;
+    gsize length = strlen(scope);
+    return g_ascii_strncasecmp(name, scope, length) == 0 && name[length] == '.'
+               ? table_find_column(table, name + length + 1)
+               : NULL;
 }
 
 Column *item_find_column(const Table *table, const Table *source, const char *name)
 {
     if (!table)
         return NULL;
+    Column *column = table_find_column(table, name);
+    /* By one shard's name, a mask would leave the real values of the others in the same column. */
+    if (source->merged_name)
+        return column ? column : find_in_scope(table, source->merged_name, name);
     g_autofree char *qualified = g_strconcat(source->schema, ".", source->name, NULL);
-    const char *const names[] = {name, after_table(name, source->label),
-                                 after_table(name, source->name), after_table(name, qualified)};
-    Column *column = NULL;
-    for (guint i = 0; i < G_N_ELEMENTS(names) && !column; i++)
-        column = names[i] ? table_find_column(table, names[i]) : NULL;
+    const char *const scopes[] = {source->label, source->name, qualified};
+    for (guint i = 0; i < G_N_ELEMENTS(scopes) && !column; i++)
+        column = find_in_scope(table, scopes[i], name);
     return column;
+}
+
+static gboolean mentions_name(const char *sql, const char *name)
+{
+    g_autofree char *escaped = g_regex_escape_string(name, -1);
+    g_autofree char *word = g_strdup_printf("(?<!\\w)%s(?!\\w)", escaped);
+    return sql && g_regex_match_simple(word, sql, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
 gboolean item_mentions(const char *sql, const Column *column)
 {
-    g_autofree char *name = g_regex_escape_string(column->name, -1);
-    g_autofree char *word = g_strdup_printf("(?<!\\w)%s(?!\\w)", name);
-    return sql && g_regex_match_simple(word, sql, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    return mentions_name(sql, column->name);
+}
+
+char *items_find_mentioned(const GPtrArray *items, const char *sql)
+{
+    for (guint i = 0; i < items_count(items); i++) {
+        g_auto(Item) item = item_parse(items->pdata[i]);
+        const char *dot = strrchr(item.name, '.');
+        if (mentions_name(sql, dot ? dot + 1 : item.name))
+            return g_steal_pointer(&item.name);
+    }
+    return NULL;
+}
+
+/* The table's name alone is the row, unless it is in a string, follows FROM or JOIN, or is also the
+ * name of a column. */
+gboolean item_reads_whole_row(const char *sql, const Table *table)
+{
+    g_autofree char *name = g_regex_escape_string(table->name, -1);
+    g_autofree char *pattern = g_strdup_printf(
+        "(?:'[^']*'|\\b(?:from|join)\\s+[\\w.\"`]+)(*SKIP)(*FAIL)|"
+        "(?<!\\w)%s[\"`]?+(?:\\s*\\.\\s*\\*|%s)",
+        name, table_find_column(table, table->name) ? "(*FAIL)" : "(?!\\w|\\s*[.(])");
+    return sql && g_regex_match_simple(pattern, sql, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }

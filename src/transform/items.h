@@ -20,8 +20,15 @@ static inline guint items_count(const GPtrArray *items)
 }
 
 /* Returns the column of `table` that `name` stands for, or NULL. The name is COLUMN, or
- * SCOPE.COLUMN where SCOPE is the name of the table `source`. `table` may be NULL. */
+ * SCOPE.COLUMN where SCOPE is the name of the table `source`, or for a shard the name of the
+ * merged table. `table` may be NULL. */
 Column *item_find_column(const Table *table, const Table *source, const char *name);
 
 /* Returns whether the SQL has the column's name as a word, in any case. */
 gboolean item_mentions(const char *sql, const Column *column);
+
+/* Returns the name of an item whose column the SQL mentions, whatever its table; or NULL. */
+char *items_find_mentioned(const GPtrArray *items, const char *sql);
+
+/* Returns whether the SQL reads all columns of the table's row at once, as to_jsonb(t) does. */
+gboolean item_reads_whole_row(const char *sql, const Table *table);

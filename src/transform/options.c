@@ -71,9 +71,10 @@ static gboolean check_name(const char *option, const char *name, const GPtrArray
             return TRUE;
         suggestion_consider_columns(&suggestion, source);
     }
-    if (tables->len == SIDES)
+    const Table *only = tables->len == SIDES ? tables->pdata[SOURCE] : NULL;
+    if (only)
         error_set(error, ERROR_USAGE, "%s names \"%s\", but \"%s\" has no such column", option,
-                  name, ((const Table *)tables->pdata[0])->label);
+                  name, only->merged_name ? only->merged_name : only->label);
     else
         error_set(error, ERROR_USAGE, "%s names \"%s\", but no table has such a column", option,
                   name);

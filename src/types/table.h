@@ -129,6 +129,7 @@ typedef struct {
     /* The Shards that hold the table's rows, of which it is itself the first; or NULL. Only a
      * source has them, and it is then read through db/shards.h. */
     const GPtrArray *shards;
+    const char *merged_name; /* the name that it shares with other shards, or NULL; not owned */
 } Table;
 
 typedef struct {

@@ -181,6 +181,21 @@ def test_refusals(pair, options, words):
     pair.assert_refused("apply", *options, naming=words)
 
 
+@on("postgresql")
+def test_an_expression_cannot_copy_a_masked_value_unawares(pair):
+    pair.create("id INTEGER PRIMARY KEY, email TEXT, note TEXT", [(1, "private", "n")], [])
+    pair.create("id INTEGER PRIMARY KEY, owner TEXT", [(1, "o")], [], "cars")
+    for expression in ["note=to_jsonb(t)::text", 'note=row("t".*)::text',
+                       "owner=(SELECT email FROM t WHERE t.id = cars.id)"]:
+        pair.assert_refused("apply", "--mask", "t.email=null", "--source-expr", expression,
+                            naming=["real values"])
+    pair.assert_refused("apply", "--omit-columns", "email", "--source-expr", "note=t::text",
+                        naming=["whole row"])
+    pair.apply("--mask", "email=null", "--source-expr",
+               "note=t.note || 't' || (SELECT count(*) FROM t)").expect(0)
+    pair.assert_target([(1, None, "nt1")])
+
+
 def test_a_job_file_has_them_for_each_table(pair, tmp_path):
     pair.create("id INTEGER PRIMARY KEY, v TEXT, w TEXT", [(1, "a", "b")])
     pair.target.create("n", "id INTEGER PRIMARY KEY, v TEXT")

@@ -222,6 +222,20 @@ def test_mask_of_one_section_covers_every_shard(pair, tmp_path):
     pair.assert_target([(key, None) for key, _ in ROWS])
 
 
+def test_mask_names_the_merged_table_and_never_one_shard(pair):
+    split(pair.source, ID_AND_TEXT, ROWS)
+    pair.target.create("t", ID_AND_TEXT)
+    pair.assert_refused("apply", *MERGE, "--mask", "t_0.v=null", naming=['"t_0.v"', '"t"'])
+    pair.apply(*MERGE, "--mask", "t.v=null").expect(0)
+    pair.assert_target([(key, None) for key, _ in ROWS])
+
+
+def test_empty_shards_do_not_empty_the_target(sharded):
+    sharded.spread(ID_AND_TEXT, [], ROWS)
+    assert "--max-deletes" in sharded.apply().expect(2).stderr
+    sharded.assert_target(ROWS)
+
+
 def test_query_runs_on_every_source(sharded):
     sharded.spread(ID_AND_TEXT, ROWS, DAMAGED)
     sharded.assert_finds([update(5, "v"), insert(7), delete(20), delete(12)], "--key", "id",

@@ -243,6 +243,16 @@ static gboolean pick_live_groups(const Applier *applier, Plan *plan, const GPtrA
     return TRUE;
 }
 
+/* Confirming a checkpoint's differences may take a whole window of --run-time, each time. One chunk
+ * is written even then, so that the windows make progress. */
+static gboolean is_first_of_resumed_table(const Applier *applier, const GPtrArray *chunk)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&results_lock);
+    const TableResult *result =
+        applier_result_of(applier, step_group_first(chunk->pdata[0])->change);
+    return result->compare.resumption.is_finished && table_result_committed(result) == 0;
+}
+
 gboolean apply_chunk_with(const Applier *applier, Plan *plan, const GPtrArray *chunk,
                           WriterKind writer, GError **error)
 {
@@ -251,7 +261,7 @@ gboolean apply_chunk_with(const Applier *applier, Plan *plan, const GPtrArray *c
         return FALSE;
     if (live->len == 0)
         return TRUE;
-    if (!deadline_check(error))
+    if (!is_first_of_resumed_table(applier, live) && !deadline_check(error))
         return FALSE;
 
     /* Only the checked writer can leave out a change that depends on a deferred one. */

@@ -85,6 +85,18 @@ def test_repair_stops_between_chunks_and_is_finished_later(pair, tmp_path):
     pair.assert_equal()
 
 
+@on("postgresql")
+def test_resumed_repair_advances_in_a_window_that_is_too_short(pair, tmp_path):
+    pair.create(ID_AND_TEXT, ROWS[:40], [(n, "wrong") for n, _ in ROWS[:40]])
+    options = "--jobs", "1", "--chunk-size", "10", "--checkpoint", tmp_path / "windows"
+    with overrun_at(pair, pair.target, rb"UPDATE \S+ SET") as (proxy, run_windows):
+        run_windows(pair.apply, *options)
+        delays = [1]
+        proxy.on_request = lambda _: time.sleep(delays.pop() if delays else 0)
+        pair.apply(*options, "--run-time", "1", target=proxy.plain_url(pair.target)).expect(1)
+    assert pair.target.query("SELECT count(*) FROM t WHERE v = 'same'") == [(20,)]
+
+
 @contextmanager
 def busy(side, sessions):
     """Keep that many further sessions waiting for a lock, which counts as running."""

@@ -10,6 +10,14 @@
 -- DuckDB's indexes find single keys, but no ranges.
 --: swept = yes
 
+-- It skips the blocks whose least and greatest value lie outside a range. That helps if the blocks'
+-- ranges overlap little. A small table is quick to compare in any way.
+--: is-sorted
+SELECT CAST(sum(rows) >= 20000 AND max(high) - min(low) < 2 * sum(rows)
+            AND sum(high - low) < 4 * sum(rows) AS INTEGER)
+FROM (SELECT count(*) AS rows, CAST(min(k) AS DOUBLE) AS low, CAST(max(k) AS DOUBLE) AS high
+      FROM (SELECT ${column} AS k, row_number() OVER () AS n FROM ${relation}) GROUP BY n // 4096)
+
 -- Opening a file. Each thread needs its own share of the memory. parquet.sql uses the schema.
 
 --: instance-settings
@@ -198,6 +206,16 @@ FROM (SELECT ${segment} AS tablemend_segment, ${hash} AS tablemend_hash FROM ${r
 GROUP BY tablemend_segment
 --: count-and-extent
 SELECT count(*), CAST(min(${column}) AS VARCHAR), CAST(max(${column}) AS VARCHAR) FROM ${relation}
+
+-- Concatenated digests. The texts cannot move to the temporary folder, so a long row gets the poison.
+--: field-plain = coalesce(${value}, '')
+--: field-sized = concat(strlen(${value})), ${value}
+--: fields = concat_ws(',', ${list})
+--: digest-run
+SELECT concat(segment, ' ', count(*), ' ', sha256('${salt}' || sha256(
+           string_agg(if(strlen(fields) < 512, fields, '${poison}'), ',' ORDER BY k)))[1:15])
+FROM (SELECT ${segment}, ${column}, ${row} FROM ${relation} WHERE ${where}) AS run (segment, k, fields)
+GROUP BY segment
 
 -- Literals
 

@@ -182,6 +182,18 @@ Chunker *chunker_new_shared(const TablePair *pair)
     return chunker;
 }
 
+Chunker *chunker_new_by_integer_key(const TablePair *pair)
+{
+    Chunker *chunker = chunker_new(pair);
+    chunker->has_integer_key = TRUE;
+    chunker->paired[chunker->column_count++] = &pair->columns[0];
+    FOR_EACH_SIDE (side) {
+        chunker->cuts[side] = TRUE;
+        chunker->columns[side][0] = pair->columns[0].side[side];
+    }
+    return chunker;
+}
+
 Chunker *chunker_new_own(const TablePair *pair, Side side)
 {
     Chunker *chunker = chunker_new(pair);

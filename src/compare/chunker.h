@@ -51,6 +51,9 @@ typedef struct Chunker Chunker;
  */
 Chunker *chunker_new_shared(const TablePair *pair);
 
+/* Cuts both sides along a key that is one integer, whether or not they have indexes on it. */
+Chunker *chunker_new_by_integer_key(const TablePair *pair);
+
 /* Cuts one side along a unique index, or along its rowids if it has those too. Without a unique
  * index, the only chunk is the whole table. */
 Chunker *chunker_new_own(const TablePair *pair, Side side);

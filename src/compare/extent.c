@@ -69,3 +69,11 @@ gboolean extent_narrow(const Extent *extent, gint64 *first, gint64 *last)
     *last = MIN(*last, greatest);
     return *first <= *last;
 }
+
+gboolean extent_suits_key(const TablePair *pair)
+{
+    FOR_EACH_SIDE (side)
+        if (g_strcmp0(pair->columns[0].side[side]->order, "number.integer") != 0)
+            return FALSE;
+    return !pair->keyless && !pair->key_holds_nulls;
+}

@@ -29,3 +29,6 @@ void extent_widen(Extent *extent, const Extent *other);
 /* Narrows a range of keys to the extent of both sides together. Returns FALSE if nothing is
  * left. */
 gboolean extent_narrow(const Extent *extent, gint64 *first, gint64 *last);
+
+/* Whether the key begins with a column that is an integer on both sides, and is never NULL. */
+gboolean extent_suits_key(const TablePair *pair);

@@ -6,6 +6,7 @@
 #include "compare/page-scan.h"
 #include "compare/ranges.h"
 #include "compare/shared-scan.h"
+#include "compare/sorted-copy.h"
 #include "compare/storage-scan.h"
 #include "compare/warehouse-scan.h"
 #include "db/deadline.h"
@@ -134,6 +135,24 @@ static Needs find_needs(const TableComparison *comparison)
     if (options->bisection.threshold)
         needs |= NEED_BISECTION_THRESHOLD;
     return needs;
+}
+
+/* A file has no index, but can be cut into chunks if its rows lie in the order of the key. Unless
+ * the other side has an index, that gains nothing. */
+static gboolean chunk_sorted_file(const TableComparison *comparison, ConnectionPair *connections,
+                                  Chunker **chunker, GError **error)
+{
+    const TablePair *pair = comparison->pair;
+    const Needs supported = NEED_SHA256 | NEED_BISECTION_FACTOR | NEED_BISECTION_THRESHOLD;
+    Side file = pair->side[SOURCE]->is_warehouse ? SOURCE : TARGET;
+    gboolean is_sorted = FALSE;
+    if (*chunker || !pair->key_is_indexed[side_other(file)] || comparison->options->shared ||
+        find_needs(comparison) & ~supported)
+        return TRUE;
+    if (!sorted_copy_is_needless(pair, &connections->side[file], &is_sorted, error))
+        return FALSE;
+    *chunker = is_sorted ? chunker_new_by_integer_key(pair) : NULL;
+    return TRUE;
 }
 
 static gboolean allow_scans(TableComparison *comparison, const ConnectionPair *connections,
@@ -463,7 +482,8 @@ gboolean pass_run(TableComparison *comparison, ConnectionPair *connections, GErr
     comparison->tracker = tracker;
 
     guint64 rows = 0;
-    if (!allow_scans(comparison, connections, chunker, error) ||
+    if (!chunk_sorted_file(comparison, connections, &chunker, error) ||
+        !allow_scans(comparison, connections, chunker, error) ||
         !measure_table(comparison, connections, &rows, error) ||
         !meet_other_targets(comparison, connections, chunker, &rows, error))
         return FALSE;

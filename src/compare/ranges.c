@@ -188,7 +188,7 @@ static gboolean may_loop(const Reader *reader, gint64 from, gint64 to, gboolean 
     return TRUE;
 }
 
-/* The next two functions add segments from `*next` up to `end` to the query, as many as fit, and
+/* The next three functions add segments from `*next` up to `end` to the query, as many as fit, and
  * move `*next` past them. */
 
 static void add_looped_segments(const Reader *reader, gint64 *next, gint64 end, GString *sql)
@@ -212,6 +212,20 @@ static void add_listed_segments(const Reader *reader, gint64 *next, gint64 end, 
         append_one_range(reader, &range, digits_spell(number, (*next)++),
                          text_separate(sql, UNION_ALL));
     }
+}
+
+/* Without an index, each SELECT reads a large block of rows, so one groups many segments. */
+static void add_grouped_segments(const Reader *reader, gint64 *next, gint64 end, GString *sql)
+{
+    gint64 width = reader->request->partitioning->size;
+    gint64 from = *next;
+    *next += MIN(end - from, CONCATENATED_KEYS_IN_UNION / width + 1);
+    Digits size;
+    g_autofree char *segment =
+        dialect_expand(reader->dialect, "segment-by-range", reader_key(reader), "size",
+                       digits_spell(size, width), NULL);
+    Range range = range_of(reader, from, *next - 1);
+    append_one_range(reader, &range, segment, text_separate(sql, UNION_ALL));
 }
 
 /* Keys may have been inserted since the table was measured. So the SELECTs for the first and the
@@ -239,7 +253,9 @@ gboolean ranges_digest_separately(const Reader *reader, GError **error)
     g_autoptr(GString) sql = g_string_new(NULL);
     append_outer_segments(reader, first, last, sql);
     for (gint64 next = first + (first < last); sql->len > 0 || next < last;) {
-        if (next < last)
+        if (next < last && reader_key(reader).table->is_warehouse)
+            add_grouped_segments(reader, &next, last, sql);
+        else if (next < last)
             (loops ? add_looped_segments : add_listed_segments)(reader, &next, last, sql);
         if (!reader_run(reader, sql, error))
             return FALSE;

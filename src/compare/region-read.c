@@ -132,10 +132,11 @@ static gboolean read_shared_chunk(const Reader *reader, const Chunk *chunk, GErr
     if (segment_set->partitioning.is_sampled || (partitioning && partitioning->is_sampled))
         return sampled_ranges_read(reader, error);
     DigestMethod method = partitioning ? partitioning->method : METHOD_GROUPED;
-    if ((method == METHOD_SEPARATE || method == METHOD_CONCATENATED) &&
-        dialect_get(reader->dialect, "range-cost"))
+    if (method == METHOD_CONCATENATED ||
+        (method == METHOD_SEPARATE && dialect_get(reader->dialect, "range-cost")))
         return ranges_digest_separately(reader, error);
-    return segment_set->segments && segment_set->partitioning.by_range
+    return segment_set->segments && segment_set->partitioning.by_range &&
+                   !reader->region->pair->side[reader->side]->is_warehouse
                ? ranges_read_segment_set(reader, error)
                : select_chunk(reader, chunk, error);
 }

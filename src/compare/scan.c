@@ -161,6 +161,12 @@ typedef struct {
     const ScanStats *stats;
 } Situation;
 
+/* Chunks need less work from the other server, and can be compared on several connections. */
+static const char *weigh_warehouse(const Situation *here)
+{
+    return here->scans->capabilities.shared_index == SHARED_INDEX_NONE ? NULL : NOT_FASTER;
+}
+
 static const char *weigh_table_buckets(const Situation *here)
 {
     SharedIndex index = here->scans->capabilities.shared_index;
@@ -307,7 +313,7 @@ typedef struct {
 /* If a scan gives up, the next one that pays takes over. */
 static const ScanDefinition SCANS[SCAN_KINDS] = {
     [SCAN_WAREHOUSE] = {"warehouse", "one query for each level of the whole table",
-                        EVERY_NEED_BUT_ORDER, check_warehouse},
+                        EVERY_NEED_BUT_ORDER, check_warehouse, weigh_warehouse},
     [SCAN_FILTER_INDEX] = {"filter-index", "the few rows that the filter's index finds, in buckets",
                            NEED_FILTER | NEED_SHA256 | NEED_BISECTION_FACTOR |
                                NEED_BISECTION_THRESHOLD,

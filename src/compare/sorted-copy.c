@@ -1,11 +1,29 @@
 #include "compare/sorted-copy.h"
 
+#include "compare/extent.h"
 #include "util/error.h"
 #include "util/text.h"
 
 enum {
     LOOKUPS_BEFORE_COPY = 8 /* which cost about as much as the copy */
 };
+
+gboolean sorted_copy_is_needless(const TablePair *pair, Connection *connection, gboolean *is_sorted,
+                                 GError **error)
+{
+    const Dialect *dialect = connection_dialect(connection);
+    Side side = connection->server->side;
+    Subject key = {pair->side[side], pair->columns[0].side[side]};
+    *is_sorted = FALSE;
+    if (!dialect_get(dialect, "is-sorted") || pair->key_count > 1 || !extent_suits_key(pair) ||
+        key.table->subquery || key.table->shards)
+        return TRUE;
+    g_autofree char *sql = dialect_expand(dialect, "is-sorted", key, NULL);
+    guint64 answer = 0;
+    gboolean answered = connection_query_count(connection, sql, &answer, error);
+    *is_sorted = answer > 0;
+    return answered;
+}
 
 /* Returns how many lookups the table has had, including this one. */
 static guint count_lookup(const Endpoint *endpoint, const Table *table)
@@ -30,6 +48,11 @@ gboolean sorted_copy_prepare(const TablePair *pair, Connection *connection, GErr
         return TRUE;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
     if (count_lookup(connection->server->endpoint, table) != LOOKUPS_BEFORE_COPY + 1)
+        return TRUE;
+    gboolean is_sorted = FALSE;
+    if (!sorted_copy_is_needless(pair, connection, &is_sorted, error))
+        return FALSE;
+    if (is_sorted)
         return TRUE;
 
     g_autoptr(GString) key = g_string_new(NULL);

@@ -22,14 +22,6 @@ typedef struct {
     Extent keys;
 } Measurement;
 
-static gboolean begins_with_integer(const TablePair *pair)
-{
-    FOR_EACH_SIDE (side)
-        if (g_strcmp0(pair->columns[0].side[side]->order, "number.integer") != 0)
-            return FALSE;
-    return !pair->keyless && !pair->key_holds_nulls;
-}
-
 static gboolean measure_at_once(Connection *connection, Subject key, Measurement *measurement,
                                 GError **error)
 {
@@ -128,7 +120,7 @@ gboolean warehouse_scan_run(Bisection *bisection, GError **error)
     /* A checkpoint can save the sums of buckets, but not those of ranges. */
     Measurement measurement = {.pair = region->pair,
                                .has_integer_key =
-                                   begins_with_integer(region->pair) && !region->checkpoint};
+                                   extent_suits_key(region->pair) && !region->checkpoint};
     if (!connection_pair_both(bisection->connections, measure_side, &measurement, error))
         return FALSE;
     guint64 rows = MAX(measurement.rows[SOURCE], measurement.rows[TARGET]);

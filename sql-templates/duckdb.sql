@@ -204,6 +204,7 @@ $[(${spread} * 1000003 + abs(CAST(${column} % 4294967291 AS BIGINT))) % 42949672
 SELECT concat(tablemend_segment, ' ', count(*), ' ', hex(CAST(sum(tablemend_hash) % 1152921504606846976 AS BIGINT)))
 FROM (SELECT ${segment} AS tablemend_segment, ${hash} AS tablemend_hash FROM ${relation}$[ WHERE ${where}$])
 GROUP BY tablemend_segment
+--: extent = SELECT CAST(min(${column}) AS VARCHAR), CAST(max(${column}) AS VARCHAR) FROM ${relation}
 --: count-and-extent
 SELECT count(*), CAST(min(${column}) AS VARCHAR), CAST(max(${column}) AS VARCHAR) FROM ${relation}
 

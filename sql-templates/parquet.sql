@@ -18,15 +18,28 @@
 -- timestamp and of a time; see src/db/drivers/parquet-nanoseconds.h.
 --: describe-parts
 SELECT file_name,
-       string_agg(concat_ws(' ', name, duckdb_type, if(is_truncated, '(nanoseconds)', NULL)), ', '
-                  ORDER BY name, duckdb_type),
+       string_agg(concat_ws(' ', name, duckdb_type, if(is_truncated, '(nanoseconds)', NULL),
+                            if(type = 'INT96', '(INT96)', NULL)), ', ' ORDER BY name, duckdb_type),
        any_value(name) FILTER (precision > 38),
        count(*) FILTER (is_truncated),
        string_agg(format('CAST("{0}" AS TIME_NS) AS "{0}"', replace(name, '"', '""')), ', ')
-           FILTER (is_truncated AND logical_type LIKE 'TimeType%')
+           FILTER (is_truncated AND logical_type LIKE 'TimeType%'),
+       count(*) FILTER (type = 'INT96')
 FROM (SELECT *, logical_type LIKE '%NanoSeconds%' AND duckdb_type NOT LIKE '%_NS' AS is_truncated
       FROM parquet_schema([${parts}]) WHERE column_id > 0)
 GROUP BY file_name
+
+-- It also drops those of the type INT96. Spark has none to write. In another writer's file, such a
+-- value is read as bytes, of which the first six are the nanoseconds of the day, lowest first.
+--: int96-columns
+SELECT name FROM parquet_schema([${parts}]) WHERE type = 'INT96' AND file_name NOT IN (
+    SELECT file_name FROM parquet_kv_metadata([${parts}])
+    WHERE key = 'org.apache.spark.sql.parquet.row.metadata')
+--: int96-nanoseconds
+SELECT 1 FROM (SELECT hex(CAST(${name} AS BLOB)) AS h, typeof(${name}) AS type FROM ${read-parts})
+WHERE type <> 'BLOB'
+   OR CAST('0x' || h[11:12] || h[9:10] || h[7:8] || h[5:6] || h[3:4] || h[1:2] AS BIGINT) % 1000 > 0
+LIMIT 1
 
 --: read-parts
 read_parquet([${parts}], hive_partitioning = false$[${?names}, filename = 'tablemend_part'$])
@@ -42,6 +55,10 @@ USING (tablemend_part)$]
 CREATE VIEW ${name} AS SELECT 1 AS unreadable WHERE error(${problem});
 COMMENT ON VIEW ${name} IS 'unreadable'
 --: check-columns = SELECT 1 FROM ${relation} LIMIT 1
+
+-- A value as a CSV file would have it, for src/csv/parquet-copy.c.
+--: file-field = ${text}
+--: file-field.binary = '0x' || ${text}
 
 -- The catalog
 

@@ -88,12 +88,14 @@ static const char *choose_family(const Column *other)
                                                                    : families[other->family];
 }
 
-static CsvColumn make_column(const char *name, const CsvExpectation *expectation)
+static CsvColumn make_column(const char *name, guint position, const CsvExpectation *expectation)
 {
     g_autofree char *mapped = find_mapped_name(expectation, expectation->side, name);
     g_autofree char *claimed = find_mapped_name(expectation, side_other(expectation->side), name);
     CsvColumn column = {.is_secret = is_listed(expectation->secret, name)};
-    if (!is_listed(expectation->untyped, name) && (mapped || !claimed))
+    if (expectation->own)
+        column.other = expectation->own->columns->pdata[position];
+    else if (!is_listed(expectation->untyped, name) && (mapped || !claimed))
         column.other = find_other(expectation, mapped ? mapped : name);
     const char *family = choose_family(column.other);
     column.own = column_new(name, family, family, "");
@@ -230,7 +232,7 @@ gboolean csv_columns_init(CsvColumns *columns, const CsvRecord *header,
             return error_set(error, ERROR_DATA,
                              "the header in line %" G_GUINT64_FORMAT " has \"%s\" twice",
                              header->line, name);
-        *csv_column_at(columns, i) = make_column(name, expectation);
+        *csv_column_at(columns, i) = make_column(name, i, expectation);
     }
     if (!choose_key(columns, expectation, header->line, error) ||
         (expectation->for_repair && !check_spelling(columns, expectation, header->line, error)))

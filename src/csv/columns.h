@@ -9,6 +9,7 @@
 typedef struct {
     Side side;          /* the file's */
     const Table *other; /* the other side's table; NULL if that is a file which is still unread */
+    const Table *own;   /* set only for a Parquet table, whose columns have types of their own */
     const GPtrArray *key;
     const GPtrArray *mappings; /* "SOURCE=TARGET" */
     const GPtrArray *untyped;  /* the file's columns that are text, whatever the other side has */
@@ -21,7 +22,7 @@ typedef struct {
 
 typedef struct {
     Column *own;         /* NULL for a field that the header gives no name */
-    const Column *other; /* NULL for a column that is read as text */
+    const Column *other; /* the column that gives the type; NULL for one that is read as text */
     ColumnPair pair;     /* of those two */
     gboolean is_secret;
 } CsvColumn;

@@ -2,6 +2,7 @@
 
 #include "csv/header.h"
 #include "csv/input.h"
+#include "csv/parquet-copy.h"
 #include "csv/store.h"
 #include "csv/values.h"
 #include "db/csv-endpoint.h"
@@ -209,8 +210,10 @@ gboolean csv_load(Connection *connection, Table *table, const CsvExpectation *ex
                              .text = g_string_new(NULL),
                              .names = g_ptr_array_new_with_free_func(g_free)};
     guint64 rows = 0;
-    if (!csv_format_read(&loader.format, endpoint, error) ||
-        !read_file(&loader, path, &rows, error))
+    if (!path && !csv_copy_parquet(connection, table, expectation, &rows, error))
+        return error_prefix(error, "cannot read the Parquet table \"%s\"", table->name);
+    if (path && (!csv_format_read(&loader.format, endpoint, error) ||
+                 !read_file(&loader, path, &rows, error)))
         return error_prefix(error, "cannot read \"%s\"", path);
     table->rows_estimate = (gint64)rows;
     return TRUE;

@@ -1,5 +1,6 @@
 #include "db/csv-endpoint.h"
 
+#include "db/parquet-files.h"
 #include "util/error.h"
 
 #include <errno.h>
@@ -71,6 +72,24 @@ static char *name_table(const char *path)
     return name;
 }
 
+/* `taken` maps the names of the CSV files' tables, in lower case, to those files. */
+static gboolean add_parquet_tables(const char *path, GHashTable *taken, GHashTable *files,
+                                   GError **error)
+{
+    g_autoptr(GPtrArray) tables = parquet_find_tables(path, error);
+    for (guint i = 0; tables && i < tables->len; i++) {
+        const char *table = ((const ParquetTable *)tables->pdata[i])->name;
+        g_autofree char *folded = g_ascii_strdown(table, -1);
+        const char *file = g_hash_table_lookup(taken, folded);
+        if (file)
+            return error_set(error, ERROR_USAGE,
+                             "both \"%s\" and a Parquet file or folder would be the table \"%s\"",
+                             file, table);
+        g_hash_table_insert(files, g_strdup(table), NULL);
+    }
+    return tables != NULL;
+}
+
 static gboolean list_folder(const char *path, GHashTable *files, GError **error)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -89,8 +108,9 @@ static gboolean list_folder(const char *path, GHashTable *files, GError **error)
         g_hash_table_insert(taken, g_steal_pointer(&folded), g_strdup(name));
         g_hash_table_insert(files, g_steal_pointer(&table), g_build_filename(path, name, NULL));
     }
-    return g_hash_table_size(files) > 0 ||
-           error_set(error, ERROR_USAGE, "the folder \"%s\" has no .csv or .tsv file", path);
+    if (g_hash_table_size(files) == 0)
+        return error_set(error, ERROR_USAGE, "the folder \"%s\" has no .csv or .tsv file", path);
+    return !parquet_is_in_folder(path) || add_parquet_tables(path, taken, files, error);
 }
 
 gboolean csv_endpoint_read(Endpoint *endpoint, const char *text, GError **error)

@@ -7,7 +7,9 @@
 #include "util/error.h"
 #include "util/text.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char *const mysql_parameters[] = {
     "socket",        "ssl-mode", "ssl-ca",   "ssl-cert", "ssl-key",
@@ -277,10 +279,15 @@ static gboolean read_csv(Endpoint *endpoint, const char *text, GError **error)
 static gboolean read_bare_path(Endpoint *endpoint, const char *path, GError **error)
 {
     endpoint->is_read_only = parquet_is_file_name(path) || parquet_is_in_folder(path);
-    if (!endpoint->is_read_only && csv_endpoint_recognizes(path) &&
+    g_autofree char *table = endpoint->is_read_only ? parquet_name_only_table(path) : NULL;
+    if (!table && csv_endpoint_recognizes(path) &&
         (!strpbrk(path, "@=") || g_file_test(path, G_FILE_TEST_EXISTS)))
         return read_csv(endpoint, path, error);
-    g_autofree char *table = endpoint->is_read_only ? parquet_name_only_table(path) : NULL;
+    if (!endpoint->is_read_only && g_file_test(path, G_FILE_TEST_IS_DIR))
+        return access(path, R_OK | X_OK) == 0
+                   ? error_set(error, ERROR_USAGE,
+                               "the folder \"%s\" has no .csv, .tsv or .parquet file", path)
+                   : error_set(error, ERROR_FILE, "%s: %s", path, g_strerror(errno));
     endpoint_set(endpoint, "table", table);
     gboolean needs_duckdb = endpoint->is_read_only || matches("(?i)\\.(duckdb|ddb)$", path);
     return read_path(endpoint, path, needs_duckdb ? "duckdb" : "sqlite", error);

@@ -317,3 +317,13 @@ GPtrArray *parquet_find_tables(const char *path, GError **error)
         return NULL;
     return g_steal_pointer(&tables);
 }
+
+void parquet_list_parts(const char *path, GPtrArray *paths)
+{
+    g_autoptr(GPtrArray) tables = parquet_find_tables(path, NULL);
+    for (guint t = 0; tables && t < tables->len; t++) {
+        const GPtrArray *parts = ((const ParquetTable *)tables->pdata[t])->parts;
+        for (guint i = 0; i < parts->len; i++)
+            g_ptr_array_add(paths, g_strdup(((const ParquetPart *)parts->pdata[i])->path));
+    }
+}

@@ -30,3 +30,6 @@ char *parquet_name_only_table(const char *path);
 
 /* Returns the ParquetTables, of which there is at least one, or NULL on error. */
 GPtrArray *parquet_find_tables(const char *path, GError **error);
+
+/* Adds the path of each part of each table to `paths`, as a new string. */
+void parquet_list_parts(const char *path, GPtrArray *paths);

@@ -8,6 +8,7 @@
 #include "db/csv-endpoint.h"
 #include "db/drivers/csv-digest.h"
 #include "db/drivers/sqlite-functions.h"
+#include "db/parquet-files.h"
 #include "state/scratch.h"
 #include "types/comparison.h"
 #include "types/number.h"
@@ -104,7 +105,10 @@ static void csv_list_files(const Endpoint *endpoint, GPtrArray *paths)
     gpointer path = NULL;
     g_hash_table_iter_init(&iterator, csv_endpoint_files(endpoint));
     while (g_hash_table_iter_next(&iterator, NULL, &path))
-        g_ptr_array_add(paths, g_strdup(path));
+        if (path)
+            g_ptr_array_add(paths, g_strdup(path));
+    if (parquet_is_in_folder(endpoint->address))
+        parquet_list_parts(endpoint->address, paths);
 }
 
 static const char *csv_dialect(G_GNUC_UNUSED gpointer session)

@@ -189,18 +189,13 @@ static gpointer duckdb_open_session(const Endpoint *endpoint, G_GNUC_UNUSED gboo
 
 static void duckdb_list_files(const Endpoint *endpoint, GPtrArray *paths)
 {
-    if (!endpoint->is_read_only) {
-        g_autofree char *resolved = file_resolve(endpoint->address);
-        g_ptr_array_add(paths, g_strconcat(resolved, ".wal", NULL));
-        g_ptr_array_add(paths, g_steal_pointer(&resolved));
+    if (endpoint->is_read_only) {
+        parquet_list_parts(endpoint->address, paths);
         return;
     }
-    g_autoptr(GPtrArray) tables = parquet_find_tables(endpoint->address, NULL);
-    for (guint t = 0; tables && t < tables->len; t++) {
-        const GPtrArray *parts = ((const ParquetTable *)tables->pdata[t])->parts;
-        for (guint i = 0; i < parts->len; i++)
-            g_ptr_array_add(paths, g_strdup(((const ParquetPart *)parts->pdata[i])->path));
-    }
+    char *resolved = file_resolve(endpoint->address);
+    g_ptr_array_add(paths, g_strconcat(resolved, ".wal", NULL));
+    g_ptr_array_add(paths, resolved);
 }
 
 static const char *duckdb_dialect(gpointer session)

@@ -11,40 +11,58 @@ enum {
     BLOCK_BYTES = 1 << 20
 };
 
-/* A logical type in Thrift's compact encoding: TIMESTAMP or TIME, whether it is zoned, and the unit
- * NANOS. */
-static const char PLAIN_TIMESTAMP[] = "\x8c\x12\x1c\x3c\0\0\0";
-static const char TRUNCATED_TYPES[][sizeof PLAIN_TIMESTAMP] = {
-    "\x8c\x11\x1c\x3c\0\0\0",
-    "\x7c\x11\x1c\x3c\0\0\0",
-    "\x7c\x12\x1c\x3c\0\0\0",
+/* The bytes of a type in Thrift's compact encoding, and those that replace them. */
+typedef struct {
+    Retyping retyping;
+    const char *from, *to;
+    gsize from_length, to_length;
+} Replacement;
+
+#define BYTES(from, to) from, to, sizeof(from) - 1, sizeof(to) - 1
+#define PLAIN_TIMESTAMP "\x8c\x12\x1c\x3c\0\0\0\0"
+#define TWELVE_BYTES "\x15\x0e\x15\x18\x15"
+
+static const Replacement REPLACEMENTS[] = {
+    /* A logical type: TIMESTAMP or TIME, whether it is zoned, and the unit NANOS. */
+    {RETYPE_AS_TIMESTAMP, BYTES("\x8c\x11\x1c\x3c\0\0\0\0", PLAIN_TIMESTAMP)},
+    {RETYPE_AS_TIMESTAMP, BYTES("\x7c\x11\x1c\x3c\0\0\0\0", PLAIN_TIMESTAMP)},
+    {RETYPE_AS_TIMESTAMP, BYTES("\x7c\x12\x1c\x3c\0\0\0\0", PLAIN_TIMESTAMP)},
+
+    /* A physical type, perhaps its length, and the start of the field that follows. */
+    {RETYPE_AS_BYTES, BYTES("\x15\x06\x25", TWELVE_BYTES)},
+    {RETYPE_AS_BYTES, BYTES("\x15\x06\x15\0\x15", TWELVE_BYTES)},
+    {RETYPE_AS_BYTES, BYTES("\x15\x06\x15\x18\x15", TWELVE_BYTES)},
 };
 
 /* The footer begins with the schema, so the first matches are types, and not statistics. */
-static void replace_types(char *footer, gsize length, guint columns)
+static void replace_types(GString *footer, Retyping retyping, guint columns)
 {
-    for (gsize at = 0; columns > 0 && at + sizeof PLAIN_TIMESTAMP <= length; at++) {
-        for (guint i = 0; i < G_N_ELEMENTS(TRUNCATED_TYPES); i++) {
-            if (memcmp(footer + at, TRUNCATED_TYPES[i], sizeof PLAIN_TIMESTAMP) == 0) {
-                memcpy(footer + at, PLAIN_TIMESTAMP, sizeof PLAIN_TIMESTAMP);
-                columns--;
-            }
+    for (gsize at = 0; columns > 0 && at < footer->len; at++) {
+        for (guint i = 0; i < G_N_ELEMENTS(REPLACEMENTS); i++) {
+            const Replacement *type = &REPLACEMENTS[i];
+            if (type->retyping != retyping || type->from_length > footer->len - at ||
+                memcmp(footer->str + at, type->from, type->from_length) != 0)
+                continue;
+            g_string_erase(footer, (gssize)at, (gssize)type->from_length);
+            g_string_insert_len(footer, (gssize)at, type->to, (gssize)type->to_length);
+            columns--;
         }
     }
 }
 
-/* Copies the next `length` bytes, and replaces the first types of so many `columns` in them. */
-static gboolean copy_block(FILE *from, FILE *to, gsize length, guint columns)
+static gboolean read_block(FILE *from, gsize length, GString *block)
 {
-    g_autofree char *block = g_malloc(length);
-    if (fread(block, 1, length, from) != length)
-        return FALSE;
-    replace_types(block, length, columns);
-    return fwrite(block, 1, length, to) == length;
+    return fread(g_string_set_size(block, length)->str, 1, length, from) == length;
 }
 
-static gboolean copy_file(FILE *from, FILE *to, guint columns)
+static gboolean write_block(FILE *to, const GString *block)
 {
+    return fwrite(block->str, 1, block->len, to) == block->len;
+}
+
+static gboolean copy_file(FILE *from, FILE *to, Retyping retyping, guint columns)
+{
+    g_autoptr(GString) block = g_string_new(NULL);
     guint32 footer = 0;
     if (fseeko(from, -TRAILER_BYTES, SEEK_END) != 0)
         return FALSE;
@@ -53,19 +71,24 @@ static gboolean copy_file(FILE *from, FILE *to, guint columns)
         return FALSE;
     footer = GUINT32_FROM_LE(footer);
     for (left -= footer; left > 0; left -= BLOCK_BYTES)
-        if (!copy_block(from, to, (gsize)MIN(left, BLOCK_BYTES), 0))
+        if (!read_block(from, (gsize)MIN(left, BLOCK_BYTES), block) || !write_block(to, block))
             return FALSE;
-    return copy_block(from, to, (gsize)footer + TRAILER_BYTES, columns);
+    if (!read_block(from, footer, block))
+        return FALSE;
+    replace_types(block, retyping, columns);
+    footer = GUINT32_TO_LE((guint32)block->len);
+    g_string_append_len(block, (const char *)&footer, sizeof footer);
+    return write_block(to, g_string_append(block, "PAR1"));
 }
 
-char *parquet_nanoseconds_copy(const char *path, guint columns, const char *folder, GError **error)
+char *parquet_nanoseconds_copy(const char *path, Retyping retyping, guint columns, const char *folder, GError **error)
 {
     g_autofree char *name = g_uuid_string_random();
     g_autofree char *copy = g_build_filename(folder, name, NULL);
     errno = 0;
     FILE *from = fopen(path, "rbe");
     FILE *to = from ? fopen(copy, "wbxe") : NULL;
-    gboolean copied = to && copy_file(from, to, columns);
+    gboolean copied = to && copy_file(from, to, retyping, columns);
     if (to && fclose(to) != 0)
         copied = FALSE;
     if (!copied)

@@ -7,6 +7,7 @@
 #include "sql/literal.h"
 #include "util/text.h"
 
+#include <glib/gstdio.h>
 #include <string.h>
 
 /* The cells of "describe-parts". */
@@ -15,7 +16,8 @@ enum {
     PART_COLUMNS,
     PART_WIDE_DECIMAL,
     PART_TRUNCATED_COUNT,
-    PART_TIME_CASTS
+    PART_TIME_CASTS,
+    PART_INT96_COUNT
 };
 
 typedef struct {
@@ -37,25 +39,35 @@ static void append_string(const View *view, const char *text, GString *out)
 }
 
 /* DuckDB takes each path for a pattern, in which a wildcard is literal inside brackets. */
-static char *list_patterns(const View *view)
+static void append_pattern(const View *view, const char *path, GString *out)
+{
+    g_autoptr(GString) pattern = g_string_new(path);
+    g_string_replace(pattern, "[", "[[]", 0);
+    g_string_replace(pattern, "*", "[*]", 0);
+    g_string_replace(pattern, "?", "[?]", 0);
+    append_string(view, pattern->str, out);
+}
+
+/* Lists the file at `path`, or all of the table's parts if that is NULL. */
+static char *list_patterns(const View *view, const char *path)
 {
     GString *list = g_string_new(NULL);
-    for (guint i = 0; i < view->table->parts->len; i++) {
-        g_autoptr(GString) pattern = g_string_new(part_at(view, i)->path);
-        g_string_replace(pattern, "[", "[[]", 0);
-        g_string_replace(pattern, "*", "[*]", 0);
-        g_string_replace(pattern, "?", "[?]", 0);
-        append_string(view, pattern->str, text_separate(list, ", "));
-    }
+    if (path)
+        append_pattern(view, path, list);
+    for (guint i = 0; !path && i < view->table->parts->len; i++)
+        append_pattern(view, part_at(view, i)->path, text_separate(list, ", "));
     return g_string_free(list, FALSE);
 }
 
-/* Runs a template about the table and its parts, and returns the Rows, or NULL on error. */
-static GPtrArray *ask(const View *view, const char *template, GError **error)
+/* Runs a template about those files, and returns the Rows, or NULL on error. */
+static GPtrArray *ask(const View *view, const char *template, const char *path, const char *column,
+                      GError **error)
 {
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(row_free);
-    g_autofree char *parts = list_patterns(view);
-    char *sql = dialect_expand(view->dialect, template, ABOUT_NOTHING, "parts", parts, NULL);
+    g_autofree char *parts = list_patterns(view, path);
+    g_autofree char *name = column ? dialect_quote(view->dialect, column) : NULL;
+    char *sql =
+        dialect_expand(view->dialect, template, ABOUT_NOTHING, "parts", parts, "name", name, NULL);
     return duckdb_query_take(view->connection, sql, rows, error) ? g_steal_pointer(&rows) : NULL;
 }
 
@@ -63,7 +75,7 @@ static GPtrArray *ask(const View *view, const char *template, GError **error)
  * Returns the description of the first, or NULL on error. */
 static Row *check_parts(const View *view, GError **error)
 {
-    g_autoptr(GPtrArray) rows = ask(view, "describe-parts", error);
+    g_autoptr(GPtrArray) rows = ask(view, "describe-parts", NULL, NULL, error);
     if (!rows)
         return NULL;
     g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
@@ -104,7 +116,7 @@ static gboolean expose_nanoseconds(const View *view, guint columns, GError **err
     for (guint i = 0; i < view->table->parts->len; i++) {
         ParquetPart *part = part_at(view, i);
         char *copy = interrupt_check(error)
-                         ? parquet_nanoseconds_copy(part->path, columns, view->scratch, error)
+                         ? parquet_nanoseconds_copy(part->path, RETYPE_AS_TIMESTAMP, columns, view->scratch, error)
                          : NULL;
         if (!copy)
             return FALSE;
@@ -114,6 +126,45 @@ static gboolean expose_nanoseconds(const View *view, guint columns, GError **err
     g_autoptr(Row) description = check_parts(view, error);
     return description && (count_truncated_columns(description) == 0 ||
                            error_set(error, ERROR_DATA, "DuckDB cannot read its nanoseconds"));
+}
+
+static gboolean check_int96_column(const View *view, const char *path, const char *copy,
+                                   const char *column, GError **error)
+{
+    g_autoptr(GPtrArray) found = ask(view, "int96-nanoseconds", copy, column, NULL);
+    return (found && found->len == 0) ||
+           error_set(error, ERROR_DATA,
+                     "column \"%s\" of \"%s\" %s nanoseconds, which DuckDB cannot read from the "
+                     "obsolete type INT96; write the file with INT64 timestamps",
+                     column, path, found ? "has" : "may have");
+}
+
+/* Fails if the part has a value of the type INT96 that DuckDB would cut short. */
+static gboolean check_int96_part(const View *view, const char *path, GError **error)
+{
+    g_autoptr(GPtrArray) columns = ask(view, "int96-columns", path, NULL, error);
+    if (!columns || columns->len == 0)
+        return columns != NULL;
+    g_autofree char *copy =
+        parquet_nanoseconds_copy(path, RETYPE_AS_BYTES, columns->len, view->scratch, error);
+    if (!copy)
+        return FALSE;
+    gboolean is_exact = TRUE;
+    for (guint i = 0; is_exact && i < columns->len; i++)
+        is_exact = check_int96_column(view, path, copy,
+                                      ((const Row *)columns->pdata[i])->cells[0].data, error);
+    g_unlink(copy);
+    return is_exact;
+}
+
+static gboolean check_int96(const View *view, const Row *description, GError **error)
+{
+    if (g_str_equal(description->cells[PART_INT96_COUNT].data, "0"))
+        return TRUE;
+    for (guint i = 0; i < view->table->parts->len; i++)
+        if (!interrupt_check(error) || !check_int96_part(view, part_at(view, i)->path, error))
+            return FALSE;
+    return TRUE;
 }
 
 /* Partition columns */
@@ -134,7 +185,7 @@ static gboolean list_partitions(const View *view, GString *names, GString *rows,
     const GPtrArray *columns = view->table->partition_columns;
     if (columns->len == 0)
         return TRUE;
-    g_autoptr(GPtrArray) stored = ask(view, "part-columns", error);
+    g_autoptr(GPtrArray) stored = ask(view, "part-columns", NULL, NULL, error);
     if (!stored)
         return FALSE;
     for (guint c = 0; c < columns->len; c++)
@@ -162,10 +213,10 @@ static gboolean create_view(const View *view, const char *name, GError **error)
     g_autoptr(GString) names = g_string_new(NULL);
     g_autoptr(GString) rows = g_string_new(NULL);
     guint truncated = description ? count_truncated_columns(description) : 0;
-    if (!description || (truncated > 0 && !expose_nanoseconds(view, truncated, error)) ||
+    if (!description || !check_int96(view, description, error) || (truncated > 0 && !expose_nanoseconds(view, truncated, error)) ||
         !list_partitions(view, names, rows, error))
         return FALSE;
-    g_autofree char *parts = list_patterns(view);
+    g_autofree char *parts = list_patterns(view, NULL);
     char *sql = dialect_expand(view->dialect, "create-view", ABOUT_NOTHING, "name", name, "parts",
                                parts, "casts", description->cells[PART_TIME_CASTS].data, "names",
                                names->str, "rows", rows->str, NULL);

@@ -169,7 +169,7 @@ $[${?quotes-elements}if(regexp_matches(e, '^(?i:null)?\z|[{},"\\\s\v]'), '"' || 
 --: read.double = ${column}
 --: read.binary = ${column}
 
--- Portable hashes
+-- Portable hashes. The functions are in src/db/drivers/duckdb-hash.c.
 
 -- Formats a double as PostgreSQL does. Only large ones are printed wrongly, and need the check.
 --: as-double = CAST(${column} AS DOUBLE)
@@ -194,7 +194,7 @@ CASE WHEN abs(${column}) < 1e15 THEN regexp_replace(CAST(${as-double} AS VARCHAR
 --: frame-plain = ${value}, ','
 --: frame-sized = strlen(${value}), ':', ${value}
 --: frames = $[${?several}concat(${list})$|${list}$]
---: hash-sha256 = CAST('0x' || sha256(concat('${salt}', ${list}))[1:15] AS BIGINT)
+--: hash-sha256 = tablemend_sha256('${salt}', concat(${list}))
 
 --: checked = coalesce(${hash}, ${poison})
 --: segment-by-range = ${column} // ${size}
@@ -209,13 +209,14 @@ GROUP BY tablemend_segment
 SELECT count(*), CAST(min(${column}) AS VARCHAR), CAST(max(${column}) AS VARCHAR) FROM ${relation}
 
 -- Concatenated digests. The texts cannot move to the temporary folder, so a long row gets the poison.
+-- The rows are joined as they are stored: sorting is slow, and another order only flags the segment.
 --: field-plain = coalesce(${value}, '')
 --: field-sized = concat(strlen(${value})), ${value}
 --: fields = concat_ws(',', ${list})
 --: digest-run
-SELECT concat(segment, ' ', count(*), ' ', sha256('${salt}' || sha256(
-           string_agg(if(strlen(fields) < 512, fields, '${poison}'), ',' ORDER BY k)))[1:15])
-FROM (SELECT ${segment}, ${column}, ${row} FROM ${relation} WHERE ${where}) AS run (segment, k, fields)
+SELECT concat(segment, ' ', count(*), ' ', hex(tablemend_concatenated('${salt}',
+           string_agg(if(strlen(fields) < 512, fields, '${poison}'), ','))))
+FROM (SELECT ${segment}, ${row} FROM ${relation} WHERE ${where}) AS run (segment, fields)
 GROUP BY segment
 
 -- Literals

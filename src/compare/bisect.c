@@ -106,10 +106,15 @@ static gboolean compare_rows(Bisection *bisection, const Digests *digests, gbool
     return TRUE;
 }
 
+/* Even a small chunk takes long to find in a file, so its time would make the chunks ever smaller.
+ */
 static void note_time(Bisection *bisection)
 {
-    const gint64 *microseconds = bisection->region->microseconds;
-    bisection->microseconds = MAX(microseconds[SOURCE], microseconds[TARGET]);
+    const Region *region = bisection->region;
+    bisection->microseconds = 0;
+    FOR_EACH_SIDE (side)
+        if (!region->pair->side[side]->is_warehouse)
+            bisection->microseconds = MAX(bisection->microseconds, region->microseconds[side]);
 }
 
 gboolean bisect_descend(Bisection *bisection, Digests *digests, const RefinePolicy *policy,

@@ -47,6 +47,16 @@ static const struct {
     FUNCTION(destroy_data_chunk),
     FUNCTION(vector_get_data),
     FUNCTION(vector_get_validity),
+    FUNCTION(create_logical_type),
+    FUNCTION(destroy_logical_type),
+    FUNCTION(create_scalar_function),
+    FUNCTION(scalar_function_set_name),
+    FUNCTION(scalar_function_add_parameter),
+    FUNCTION(scalar_function_set_return_type),
+    FUNCTION(scalar_function_set_function),
+    FUNCTION(scalar_function_set_error),
+    FUNCTION(register_scalar_function),
+    FUNCTION(destroy_scalar_function),
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(functions) * sizeof(void *) == sizeof(DuckdbLibrary));
 

@@ -13,6 +13,10 @@ typedef struct DuckdbStatements DuckdbStatements;
 typedef struct DuckdbPrepared DuckdbPrepared;
 typedef struct DuckdbChunk DuckdbChunk;
 typedef struct DuckdbVector DuckdbVector;
+typedef struct DuckdbLogicalType DuckdbLogicalType;
+typedef struct DuckdbFunction DuckdbFunction;
+typedef struct DuckdbCall DuckdbCall;
+typedef void (*DuckdbCallback)(DuckdbCall *call, DuckdbChunk *input, DuckdbVector *output);
 
 /* The caller allocates this, and only the library looks inside. */
 typedef struct {
@@ -47,6 +51,18 @@ typedef union {
         const char *bytes;
     } apart;
 } DuckdbString;
+
+static inline const char *duckdb_string_bytes(const DuckdbString *string)
+{
+    return string->inlined.length <= DUCKDB_INLINED_BYTES ? string->inlined.bytes
+                                                          : string->apart.bytes;
+}
+
+/* A vector's validity has a bit for each row, or is NULL if no value is. */
+static inline gboolean duckdb_is_null(const guint64 *validity, guint64 row)
+{
+    return validity && !(validity[row / 64] >> row % 64 & 1);
+}
 
 /* Each member is the library's function of that name, with "duckdb_" before it. */
 typedef struct {
@@ -86,6 +102,17 @@ typedef struct {
     void (*destroy_data_chunk)(DuckdbChunk **chunk);
     void *(*vector_get_data)(DuckdbVector *vector);
     guint64 *(*vector_get_validity)(DuckdbVector *vector);
+
+    DuckdbLogicalType *(*create_logical_type)(DuckdbType type);
+    void (*destroy_logical_type)(DuckdbLogicalType **type);
+    DuckdbFunction *(*create_scalar_function)(void);
+    void (*scalar_function_set_name)(DuckdbFunction *function, const char *name);
+    void (*scalar_function_add_parameter)(DuckdbFunction *function, DuckdbLogicalType *type);
+    void (*scalar_function_set_return_type)(DuckdbFunction *function, DuckdbLogicalType *type);
+    void (*scalar_function_set_function)(DuckdbFunction *function, DuckdbCallback body);
+    void (*scalar_function_set_error)(DuckdbCall *call, const char *message);
+    int (*register_scalar_function)(DuckdbConnection *connection, DuckdbFunction *function);
+    void (*destroy_scalar_function)(DuckdbFunction **function);
 } DuckdbLibrary;
 
 /* These functions may be called once duckdb_library_load() has succeeded. */

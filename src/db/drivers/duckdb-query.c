@@ -34,7 +34,7 @@ static gboolean fail(const char *message, GError **error)
 typedef struct {
     DuckdbType type;
     const void *data;
-    const guint64 *validity; /* a bit for each row; NULL if no value is NULL */
+    const guint64 *validity;
     GString *copy;
 } ResultColumn;
 
@@ -55,15 +55,11 @@ static gboolean read_cell(const ResultColumn *column, guint64 row, Value *cell)
 {
     GString *copy = g_string_truncate(column->copy, 0);
     ValueType type = VALUE_TEXT;
-    if (column->type == DUCKDB_NULL ||
-        (column->validity && !(column->validity[row / 64] >> row % 64 & 1))) {
+    if (column->type == DUCKDB_NULL || duckdb_is_null(column->validity, row)) {
         type = VALUE_NULL;
     } else if (column->type == DUCKDB_VARCHAR || column->type == DUCKDB_BLOB) {
         const DuckdbString *string = (const DuckdbString *)column->data + row;
-        guint32 length = string->inlined.length;
-        text_assign(copy,
-                    length <= DUCKDB_INLINED_BYTES ? string->inlined.bytes : string->apart.bytes,
-                    length);
+        text_assign(copy, duckdb_string_bytes(string), string->inlined.length);
         type = column->type == DUCKDB_BLOB ? VALUE_BLOB : VALUE_TEXT;
     } else if (column->type == DUCKDB_INTEGER) {
         append_integer(((const gint32 *)column->data)[row], copy);

@@ -209,14 +209,15 @@ GROUP BY tablemend_segment
 SELECT count(*), CAST(min(${column}) AS VARCHAR), CAST(max(${column}) AS VARCHAR) FROM ${relation}
 
 -- Concatenated digests. The texts cannot move to the temporary folder, so a long row gets the poison.
--- The rows are joined as they are stored: sorting is slow, and another order only flags the segment.
+-- Sorting is slow, and another order only flags a segment, so the rows are joined as they are stored.
+-- The LIMIT keeps them in one thread, and so in that order.
 --: field-plain = coalesce(${value}, '')
 --: field-sized = concat(strlen(${value})), ${value}
 --: fields = concat_ws(',', ${list})
 --: digest-run
 SELECT concat(segment, ' ', count(*), ' ', hex(tablemend_concatenated('${salt}',
            string_agg(if(strlen(fields) < 512, fields, '${poison}'), ','))))
-FROM (SELECT ${segment}, ${row} FROM ${relation} WHERE ${where}) AS run (segment, fields)
+FROM (SELECT ${segment}, ${row} FROM ${relation} WHERE ${where} LIMIT 1000000000000) AS run (segment, fields)
 GROUP BY segment
 
 -- Literals

@@ -121,9 +121,8 @@ gboolean csv_copy_parquet(Connection *connection, const Table *table,
         !(copy.store = csv_store_new(connection, table, &copy.columns, error)))
         return FALSE;
     copy.values = csv_values_new(&copy.columns, &format, (CsvSyntax){0}, &typed);
-    g_autofree char *sql =
-        dialect_expand(dialect, "select", ABOUT_TABLE(typed.own), "list", list->str, "joined", NULL,
-                       "where", NULL, NULL);
+    g_autofree char *sql = dialect_expand(dialect, "select", ABOUT_TABLE(typed.own), "list",
+                                          list->str, "joined", NULL, "where", NULL, NULL);
     return connection_query(duckdb, sql, take_row, &copy, error) &&
            csv_store_finish(copy.store, rows, error);
 }

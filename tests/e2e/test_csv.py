@@ -142,6 +142,11 @@ def test_ranges_of_a_file_hash_like_those_of_a_server(pair):
     assert reported(result) == [update(9000, "code")]
 
 
+def test_folder_without_tables(pair):
+    folder = save(pair, "id\n1\n", "data/t.txt").parent
+    pair.diff(source=folder).expect_error("has no .csv, .tsv or .parquet file")
+
+
 def test_folder_has_a_table_for_each_file(pair):
     for table in "good", "bad", "untouched":
         pair.target.create(table, "id INTEGER PRIMARY KEY, v TEXT", [(1, "old")])

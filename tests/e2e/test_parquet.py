@@ -1,5 +1,6 @@
 """Parquet files and folders as a side. DuckDB's shell writes them."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -15,6 +16,11 @@ pytestmark = duckdb.needed()
 # Written by pyarrow, with the columns id, zoned (timestamp[ns, UTC]), plain (timestamp[ns]) and
 # clock (time64[ns]). Each value ends in the fraction .123456789.
 NANOSECONDS = Path(__file__).with_name("nanoseconds.parquet")
+
+# Written by pyarrow with timestamps of the type INT96. The first has the columns id, exact and
+# finer, of which the last has nanoseconds in one row. The second has none.
+INT96 = Path(__file__).with_name("int96.parquet")
+INT96_MICROSECONDS = Path(__file__).with_name("int96-microseconds.parquet")
 
 
 def numbered(first, end):
@@ -71,6 +77,33 @@ def test_folder_of_tables(pair, parts, tmp_path):
     pair.assert_target(expected)
     assert sorted(tmp_path.rglob("*")) == before
     pair.diff("-t", "part-0=a", source=lake / "c/part-0.parquet").expect(0)
+
+
+@matrix.on("postgresql")
+def test_folder_with_csv_files_too(pair, parts, tmp_path):
+    """The Parquet columns keep their types: a double is not rounded to fit the other side."""
+    values = ("true, 1.50, 0.1::REAL, 'NaN'::FLOAT8, '', NULL::TEXT, 'a'::BYTEA, ARRAY[1, 2], "
+              "DATE '2026-03-04', TIME '10:00:00.5', TIMESTAMPTZ '2026-03-04 10:00:00+05:45', "
+              "'f47ac10b-58cc-4372-a567-0e02b2c3d479'::UUID")
+    typed = f"SELECT * FROM (VALUES (1, {values})) AS v (id, a, b, c, d, e, f, g, h, i, j, k, l)"
+    lake = arrange(parts, tmp_path / "lake", {
+        "a.csv": b"id;v\n0;row 0\n", "b/x.parquet": "low", "b/y.parquet": "high",
+        "torn.parquet": b"PAR1"})
+    write_parquet({lake / "typed.parquet": typed,
+                   lake / "fine.parquet": "SELECT 1 AS id, 0.5000000001::DOUBLE AS v"})
+    for table in "a", "b", "torn":
+        pair.target.create(table, ID_AND_TEXT, [(0, "wrong"), (99, "surplus")])
+    pair.target.create("fine", "id int PRIMARY KEY, v real", [(1, 0.5)])
+    pair.target.execute(f"CREATE TABLE typed AS {typed}")
+    result = pair.diff(source=lake).expect_error("torn.parquet")
+    assert result.verdicts == {"a": "different", "b": "different", "fine": "different",
+                               "torn": "failed", "typed": "equal"}
+    pair.apply("-t", "a", "-t", "b", source=lake).expect(0)
+    assert pair.target.query("SELECT * FROM a") == numbered_rows(0, 1)
+    assert pair.target.query("SELECT * FROM b ORDER BY id") == numbered_rows(0, 20)
+    pair.run("plan", "-o", lake / "b/x.parquet", source=lake).expect_error("would replace")
+    (lake / "B.csv").write_text("id,v\n")
+    pair.diff(source=lake).expect_error("B.csv", "Parquet")
 
 
 def test_hive_partitions(pair, tmp_path):
@@ -163,6 +196,41 @@ def test_nanoseconds_count(pair):
         update(1, "zoned", "plain", "clock", table="nanoseconds")]
     assert pair.target.query("SELECT zoned, plain, clock FROM nanoseconds") == [
         (*["2020-09-13 12:26:40.123456789"] * 2, "00:00:00.123456789")]
+
+
+def test_int96_is_exact_or_refused(pair, tmp_path):
+    lake = arrange(INT96.parent, tmp_path / "lake",
+                   {"t.parquet": INT96.name, "u.parquet": INT96_MICROSECONDS.name})
+    cut = "2020-09-13 12:26:40.123456"
+    pair.target.create("t", "id INTEGER PRIMARY KEY, exact DATETIME, finer DATETIME",
+                       [(1, cut, cut), (2, None, None), (3, "1969-12-31 23:59:59.999999", cut)])
+    pair.target.create("u", "id INTEGER PRIMARY KEY, a DATETIME", [
+        (1, "2020-09-13 23:59:59.999999"), (2, None), (3, "9999-12-31 00:00:00")])
+    result = pair.diff(source=lake).expect_error('column "finer"', "has nanoseconds", "INT96")
+    assert result.verdicts == {"t": "failed", "u": "equal"}
+
+
+@matrix.on("postgresql", "mariadb")
+def test_sorted_file_is_compared_in_chunks(pair, tmp_path):
+    """The key is of a type that the driver cannot read as it is, and crosses zero."""
+    def row(number):
+        return number, [None, "", "a,1"][number % 3], [None, number][number % 2]
+
+    path = tmp_path / "t.parquet"
+    write_parquet({path: """SELECT id::SMALLINT AS id, [NULL, '', 'a,1'][(id + 30000) % 3 + 1] AS v,
+                            if(id % 2 = 0, NULL, id) AS n FROM range(-10000, 10000) r(id)"""})
+    pair.target.create("t", "id INTEGER PRIMARY KEY, v VARCHAR(9), n INTEGER",
+                       [row(number) for number in range(-10000, 10001) if number != -7000])
+    pair.target.execute("UPDATE t SET v = '' WHERE id = 3000")
+    result = pair.diff("-vv", source=path).expect(1)
+    assert reported(result) == ordered([insert(-7000), update(3000, "v"), delete(10000)])
+    assert "with the concatenated scan" in result.stderr
+
+    pair.target.execute("UPDATE t SET v = NULL WHERE id = 3000", "DELETE FROM t WHERE id = 10000",
+                        "INSERT INTO t VALUES (-7000, 'a,1', NULL)")
+    log = pair.diff("-vv", source=pair.target.url(), target=path).expect(0).stderr
+    assert "with the concatenated scan" in log
+    assert not re.search(r'AND \("id" BETWEEN', log), "equal rows had different digests"
 
 
 @matrix.on("postgresql")

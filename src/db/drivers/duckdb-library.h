@@ -11,6 +11,7 @@ typedef struct DuckdbConfig DuckdbConfig;
 typedef struct DuckdbConnection DuckdbConnection;
 typedef struct DuckdbStatements DuckdbStatements;
 typedef struct DuckdbPrepared DuckdbPrepared;
+typedef struct DuckdbPending DuckdbPending;
 typedef struct DuckdbChunk DuckdbChunk;
 typedef struct DuckdbVector DuckdbVector;
 typedef struct DuckdbLogicalType DuckdbLogicalType;
@@ -38,6 +39,13 @@ typedef enum {
     DUCKDB_BLOB = 18,
     DUCKDB_NULL = 36,
 } DuckdbType;
+
+typedef enum {
+    DUCKDB_READY,
+    DUCKDB_NOT_READY,
+    DUCKDB_FAILED,
+    DUCKDB_NO_TASKS, /* other threads have taken them all */
+} DuckdbProgress;
 
 /* An element of a vector of VARCHAR or BLOB. */
 typedef union {
@@ -87,7 +95,11 @@ typedef struct {
                                        guint64 index, DuckdbPrepared **prepared);
     const char *(*prepare_error)(DuckdbPrepared *prepared);
     void (*destroy_prepare)(DuckdbPrepared **prepared);
-    int (*execute_prepared_streaming)(DuckdbPrepared *prepared, DuckdbResult *result);
+    int (*pending_prepared_streaming)(DuckdbPrepared *prepared, DuckdbPending **pending);
+    DuckdbProgress (*pending_execute_task)(DuckdbPending *pending);
+    const char *(*pending_error)(DuckdbPending *pending);
+    int (*execute_pending)(DuckdbPending *pending, DuckdbResult *result);
+    void (*destroy_pending)(DuckdbPending **pending);
 
     const char *(*result_error)(DuckdbResult *result);
     int (*result_return_type)(DuckdbResult result);

@@ -5,6 +5,10 @@
 
 #include <string.h>
 
+enum {
+    WAIT_MICROSECONDS = 200
+};
+
 /* A message has the form "Kind Error: cause". Its further lines quote the statement. */
 static gboolean fail(const char *message, GError **error)
 {
@@ -114,12 +118,32 @@ static gboolean deliver_rows(DuckdbResult *result, const Request *request, GErro
 
 /* Statements */
 
+/* Works on the statement until its first rows are ready. Left to itself, DuckDB would keep this
+ * thread's core busy even while it only waits for the other threads. */
+static gboolean execute(DuckdbPrepared *prepared, DuckdbResult *result, GError **error)
+{
+    DuckdbPending *pending = NULL;
+    DuckdbProgress progress =
+        duckdb->pending_prepared_streaming(prepared, &pending) == DUCKDB_SUCCESS ? DUCKDB_NOT_READY
+                                                                                 : DUCKDB_FAILED;
+    while (progress != DUCKDB_READY && progress != DUCKDB_FAILED) {
+        if (progress == DUCKDB_NO_TASKS)
+            g_usleep(WAIT_MICROSECONDS);
+        progress = duckdb->pending_execute_task(pending);
+    }
+    gboolean succeeded = progress == DUCKDB_FAILED
+                             ? fail(duckdb->pending_error(pending), error)
+                             : duckdb->execute_pending(pending, result) == DUCKDB_SUCCESS ||
+                                   fail(duckdb->result_error(result), error);
+    duckdb->destroy_pending(&pending);
+    return succeeded;
+}
+
 static gboolean run_prepared(DuckdbPrepared *prepared, const Request *request, GError **error)
 {
     DuckdbResult result = {0};
     guint64 affected = 0;
-    gboolean succeeded = duckdb->execute_prepared_streaming(prepared, &result) == DUCKDB_SUCCESS ||
-                         fail(duckdb->result_error(&result), error);
+    gboolean succeeded = execute(prepared, &result, error);
     if (succeeded && duckdb->result_return_type(result) == DUCKDB_RETURNS_ROWS)
         succeeded = deliver_rows(&result, request, error);
     else if (succeeded)

@@ -81,7 +81,8 @@ static gboolean copy_file(FILE *from, FILE *to, Retyping retyping, guint columns
     return write_block(to, g_string_append(block, "PAR1"));
 }
 
-char *parquet_nanoseconds_copy(const char *path, Retyping retyping, guint columns, const char *folder, GError **error)
+char *parquet_nanoseconds_copy(const char *path, Retyping retyping, guint columns,
+                               const char *folder, GError **error)
 {
     g_autofree char *name = g_uuid_string_random();
     g_autofree char *copy = g_build_filename(folder, name, NULL);

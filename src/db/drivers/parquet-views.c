@@ -116,7 +116,8 @@ static gboolean expose_nanoseconds(const View *view, guint columns, GError **err
     for (guint i = 0; i < view->table->parts->len; i++) {
         ParquetPart *part = part_at(view, i);
         char *copy = interrupt_check(error)
-                         ? parquet_nanoseconds_copy(part->path, RETYPE_AS_TIMESTAMP, columns, view->scratch, error)
+                         ? parquet_nanoseconds_copy(part->path, RETYPE_AS_TIMESTAMP, columns,
+                                                    view->scratch, error)
                          : NULL;
         if (!copy)
             return FALSE;
@@ -213,7 +214,8 @@ static gboolean create_view(const View *view, const char *name, GError **error)
     g_autoptr(GString) names = g_string_new(NULL);
     g_autoptr(GString) rows = g_string_new(NULL);
     guint truncated = description ? count_truncated_columns(description) : 0;
-    if (!description || !check_int96(view, description, error) || (truncated > 0 && !expose_nanoseconds(view, truncated, error)) ||
+    if (!description || !check_int96(view, description, error) ||
+        (truncated > 0 && !expose_nanoseconds(view, truncated, error)) ||
         !list_partitions(view, names, rows, error))
         return FALSE;
     g_autofree char *parts = list_patterns(view, NULL);

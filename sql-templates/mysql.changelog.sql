@@ -2,10 +2,10 @@
 
 --: changelog-format = binlog
 --: changelog-obstacle
-SELECT CASE WHEN NOT @@log_bin THEN 'log_bin is OFF, and must be ON'
-            WHEN @@GLOBAL.binlog_format <> 'ROW'
-            THEN CONCAT('binlog_format is ', @@GLOBAL.binlog_format, ', and must be ROW')$[
+SELECT CASE WHEN NOT @@log_bin THEN 'log_bin is OFF, and must be ON'$[
             ${changelog-cluster-obstacle}$] END
+--: changelog-statement-format
+SELECT IF(@@GLOBAL.binlog_format = 'ROW', NULL, CONCAT('binlog_format is ', @@GLOBAL.binlog_format, ', and must be ROW'))
 --: changelog-relay-obstacle
 SELECT IF(@@${changelog-relay-setting}, NULL, 'it is a replica, so ${changelog-relay-setting} must be ON')
 --: changelog-relay-setting = log_$[${?says-slave}slave$|replica$]_updates
@@ -25,21 +25,30 @@ ${session}, net_write_timeout = 60, @slave_uuid = UUID(), @replica_uuid = UUID()
 --: changelog-files = SHOW BINARY LOGS
 
 -- From the moment it is logged until it is visible, a transaction owns its GTID or counts as
--- anonymous. The first cell is NULL if there is no such transaction. On a busy server there may
--- always be an anonymous one, and a replica's applier owns its GTID from the start. So an end also
--- counts as visible once it is overdue, unless commits are stuck waiting for a replica.
+-- anonymous. The first cell is NULL if there is no such transaction.
+--
+-- On a busy server there may always be one. But commits become visible in the order of the log: if
+-- one before the end were still under way, so would be all that have been logged since. So the end
+-- is also visible once the transactions under way are no more than those. The count includes some
+-- that were rolled back, so it is believed only after a second, and not while commits are stuck
+-- waiting for a replica.
 --: changelog-owned = REGEXP_REPLACE(@@GLOBAL.gtid_owned, '#[0-9]+', '')
 --: changelog-counters
 (SELECT SUM(IF(variable_name LIKE 'Ongoing%', variable_value, 0)) AS anonymous,
         SUM(IF(variable_name LIKE '%wait_sessions', variable_value, 0)) AS waiting,
-        SUM(IF(variable_name LIKE '%yes_tx', variable_value, 0)) AS acknowledged
+        SUM(IF(variable_name LIKE '%yes_tx', variable_value, 0)) AS acknowledged,
+        SUM(IF(variable_name LIKE 'Binlog%', variable_value, 0)) AS logged
  FROM ${global-status}
- WHERE variable_name = 'Ongoing_anonymous_transaction_count' OR variable_name LIKE 'Rpl_semi_sync%') AS counters
+ WHERE variable_name IN ('Ongoing_anonymous_transaction_count', 'Binlog_cache_use')
+    OR variable_name LIKE 'Rpl_semi_sync%') AS counters
 --: changelog-committing
-SELECT IF(anonymous = 0 AND @@GLOBAL.gtid_owned = '', NULL, ${changelog-owned}), acknowledged FROM ${changelog-counters}
+SELECT IF(anonymous = 0 AND @@GLOBAL.gtid_owned = '', NULL, ${changelog-owned}), acknowledged, logged
+FROM ${changelog-counters}
 --: changelog-committed
-SELECT anonymous = 0 AND GTID_SUBSET(${gtids}, @@GLOBAL.gtid_executed)$[${?overdue}
-       OR waiting = 0 OR acknowledged > ${acknowledged}$] FROM ${changelog-counters}
+SELECT anonymous = 0 AND GTID_SUBSET(${gtids}, GTID_SUBTRACT(${gtids}, ${changelog-owned}))$[${?overdue}
+       OR (waiting = 0 OR acknowledged > ${acknowledged})
+          AND anonymous + LENGTH(REGEXP_REPLACE(@@GLOBAL.gtid_owned, '[^#]', '')) <= logged - ${logged}$]
+FROM ${changelog-counters}
 
 -- Tables
 

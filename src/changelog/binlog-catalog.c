@@ -1,7 +1,6 @@
 #include "changelog/binlog-catalog.h"
 
 #include "db/catalog/catalog.h"
-#include "util/text.h"
 
 #include <string.h>
 
@@ -140,40 +139,38 @@ static gboolean describe(Description *description, const GPtrArray *tables, GErr
 
 /* Omissions */
 
-static gboolean is_listed(const Value *list, const char *schema)
-{
-    g_auto(GStrv) names = g_strsplit(list->data, ",", 0);
-    return text_is_among(names, schema);
-}
-
-static gboolean is_filtered(const Row *status, const char *schema)
-{
-    const Value *only = &status->cells[STATUS_DO_DATABASES];
-    return only->length > 0 ? !is_listed(only, schema)
-                            : is_listed(&status->cells[STATUS_IGNORE_DATABASES], schema);
-}
-
-static gboolean find_omissions(LogContext *context, const BinlogTables *tables, GError **error)
+/* A filter goes by the session's default database for a statement such as TRUNCATE, so it may leave
+ * out a change to any table. */
+static gboolean check_settings(LogContext *context, BinlogTables *tables, GError **error)
 {
     g_autoptr(Row) status = log_context_ask(context, "log-status", error);
-    if (!status)
+    g_autoptr(Row) format =
+        status ? log_context_ask(context, "changelog-statement-format", error) : NULL;
+    if (!format)
         return FALSE;
+    tables->expects_statements = value_is_set(&format->cells[0]);
+    const char *reason = tables->expects_statements ? format->cells[0].data : NULL;
+    if (status->cells[STATUS_DO_DATABASES].length > 0 ||
+        status->cells[STATUS_IGNORE_DATABASES].length > 0)
+        reason = "binlog_do_db or binlog_ignore_db is set, which can leave out even a TRUNCATE";
+    for (guint i = 0; reason && i < context->pairs->len; i++)
+        log_context_omit(context, context->pairs->pdata[i], reason);
+    return TRUE;
+}
+
+static void omit_invisible_tables(LogContext *context, const BinlogTables *tables)
+{
     GHashTableIter entries;
     g_hash_table_iter_init(&entries, tables->by_name);
     for (gpointer data = NULL; g_hash_table_iter_next(&entries, NULL, &data);) {
         const BinlogTable *table = data;
-        if (is_filtered(status, table->schema)) {
-            omit_table(context, table, "binlog_do_db or binlog_ignore_db leaves its database out");
-            omit_descendants(context, table,
-                             "a foreign key cascades into it from a database that is not logged");
-        } else if (g_hash_table_size(table->positions) == 0) {
+        if (g_hash_table_size(table->positions) == 0) {
             omit_table(context, table, "it does not exist");
             omit_descendants(context, table,
                              "a foreign key cascades into it from a table that the account cannot "
                              "see; grant SELECT on that");
         }
     }
-    return TRUE;
 }
 
 /* Character sets */
@@ -260,8 +257,9 @@ BinlogTables *binlog_catalog_read(LogContext *context, GError **error)
     g_autoptr(GPtrArray) chosen = log_context_list_tables(context);
     g_autoptr(GHashTable) keys =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
-    return describe(&(Description){context, tables, keys}, chosen, error) &&
-                   find_omissions(context, tables, error)
-               ? g_steal_pointer(&tables)
-               : NULL;
+    if (!check_settings(context, tables, error) ||
+        !describe(&(Description){context, tables, keys}, chosen, error))
+        return NULL;
+    omit_invisible_tables(context, tables);
+    return g_steal_pointer(&tables);
 }

@@ -8,9 +8,9 @@
 #include "sql/literal.h"
 
 enum {
-    /* How long an XA commit, or one that the server cannot be asked about, is given to finish. */
-    XA_MICROSECONDS = 250000,
-    COMMIT_MICROSECONDS = 1000000,
+    XA_MICROSECONDS = 250000, /* that an XA commit is given to finish */
+    OVERDUE_MICROSECONDS = G_USEC_PER_SEC,
+    PATIENCE_MICROSECONDS = 10 * G_USEC_PER_SEC,
 };
 
 /* An end of the log, before which some transactions may still be committing. */
@@ -18,6 +18,7 @@ typedef struct {
     BinlogPosition position;
     Row *committing; /* from "changelog-committing"; NULL if no end is waiting */
     gint64 seen_at;
+    gboolean is_announced; /* the user has been told of the wait */
 } PendingEnd;
 
 typedef struct {
@@ -64,7 +65,7 @@ static gboolean note_end(BinlogReader *reader, BinlogPosition end, GError **erro
         return TRUE;
     }
     reader->pending = (PendingEnd){end, log_context_ask(context, "changelog-committing", error),
-                                   g_get_monotonic_time()};
+                                   g_get_monotonic_time(), FALSE};
     return reader->pending.committing != NULL;
 }
 
@@ -76,15 +77,21 @@ static gboolean check_pending_end(BinlogReader *reader, GError **error)
     guint64 is_visible = !value_is_set(&pending->committing->cells[0]);
     g_autofree char *gtids = literal_of_string(dialect, pending->committing->cells[0].data);
     g_autofree char *count = literal_of_string(dialect, pending->committing->cells[1].data);
+    g_autofree char *logged = literal_of_string(dialect, pending->committing->cells[2].data);
     g_autofree char *sql = dialect_expand(
         dialect, "changelog-committed", ABOUT_NOTHING, "gtids", gtids, "acknowledged", count,
-        "overdue", dialect_flag(g_get_monotonic_time() - pending->seen_at > COMMIT_MICROSECONDS),
-        NULL);
+        "logged", logged, "overdue",
+        dialect_flag(g_get_monotonic_time() - pending->seen_at > OVERDUE_MICROSECONDS), NULL);
     if (!is_visible && !connection_query_count(control, sql, &is_visible, error))
         return FALSE;
     if (is_visible) {
         reader->visible = pending->position;
         g_clear_pointer(&pending->committing, row_free);
+    } else if (!pending->is_announced &&
+               g_get_monotonic_time() - pending->seen_at > PATIENCE_MICROSECONDS) {
+        pending->is_announced = TRUE;
+        g_message("waiting for a transaction on the %s to end, to read its change log",
+                  server_name(control->server));
     }
     return TRUE;
 }
@@ -152,12 +159,12 @@ static gboolean start_stream(BinlogReader *reader, GError **error)
                                         position_of(end).offset, reader->packet, error);
     if (!reader->stream)
         return FALSE;
-    gint64 deadline = g_get_monotonic_time() + 10 * G_TIME_SPAN_SECOND;
+    gint64 deadline = reader->pending.seen_at + PATIENCE_MICROSECONDS / 2;
     for (; reader->pending.committing; g_usleep(LOG_VISIBILITY_POLL_MICROSECONDS)) {
         if (!check_pending_end(reader, error))
             return FALSE;
         if (reader->pending.committing && g_get_monotonic_time() > deadline)
-            return error_set(error, ERROR_CONTENTION, "a commit is waiting for a replica");
+            return error_set(error, ERROR_CONTENTION, "a transaction keeps the log from starting");
     }
     return TRUE;
 }

@@ -26,7 +26,7 @@ BinlogTables *binlog_tables_new(Side side, gboolean ignores_case)
     BinlogTables *tables = g_new(BinlogTables, 1);
     *tables = (BinlogTables){side, ignores_case,
                              g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_table),
-                             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+                             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free), FALSE};
     return tables;
 }
 
@@ -215,24 +215,30 @@ void binlog_tables_add_statement(const BinlogTables *tables, const char *stateme
     static const char reason[] = "a change was logged as a statement, and not as rows";
     const char *rest = NULL;
     StatementEffect effect = binlog_statement_classify(statement, &rest);
-    if (effect == STATEMENT_WRITE)
+    gboolean is_ddl = effect == STATEMENT_DDL || effect == STATEMENT_DATABASE;
+
+    /* Through a trigger, a function or a view, a write may reach any table. */
+    if (effect == STATEMENT_WRITE && !tables->expects_statements)
         log_sink_add_rescan(sink, NULL, reason);
     if (effect == STATEMENT_UNKNOWN)
         log_sink_add_redefinition(sink, NULL, reason);
-    if (effect != STATEMENT_TRUNCATE && effect != STATEMENT_DDL && effect != STATEMENT_DATABASE)
+    if (!is_ddl && effect != STATEMENT_TRUNCATE &&
+        !(effect == STATEMENT_WRITE && tables->expects_statements))
         return;
 
     GHashTableIter entries;
     g_hash_table_iter_init(&entries, tables->by_name);
     for (gpointer data = NULL; g_hash_table_iter_next(&entries, NULL, &data);) {
         const BinlogTable *table = data;
-        if (effect != STATEMENT_TRUNCATE && table->pairs->len > 0)
+        if (is_ddl && table->pairs->len > 0)
             sink->has_catalog_changed |= g_ascii_strcasecmp(schema, table->schema) == 0 ||
                                          binlog_statement_mentions(statement, table->schema);
         if (!is_named(table, effect, rest, schema))
             continue;
         if (effect == STATEMENT_TRUNCATE)
             rescan_table(table, log_sink_add_rescan, "the table was truncated", sink);
+        else if (effect == STATEMENT_WRITE)
+            rescan_descendants(table, log_sink_add_rescan, reason, sink);
         else
             rescan_descendants(table, log_sink_add_redefinition,
                                "the table, or one that cascades into it, was altered", sink);

@@ -26,6 +26,10 @@ typedef struct {
     gboolean ignores_case;  /* in the names of tables */
     GHashTable *by_name;    /* owns the BinlogTables */
     GHashTable *characters; /* a character set of single bytes -> gunichar[256] */
+
+    /* The server logs writes as statements by default. No table then counts as fully logged, so a
+     * statement need only lead to a scan of the tables that it names. */
+    gboolean expects_statements;
 } BinlogTables;
 
 BinlogTables *binlog_tables_new(Side side, gboolean ignores_case);

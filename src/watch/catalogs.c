@@ -31,11 +31,13 @@ static gboolean has_name(G_GNUC_UNUSED gpointer key, gpointer table, gpointer na
     return g_str_equal(((const WatchedTable *)table)->result->name, name);
 }
 
-/* A redefined table starts afresh, except for what the watch has already done to it. */
+/* A redefined table starts afresh, except for what the watch has already done to it. The logs will
+ * look out for DDL on it only from now on, so its definition is read once more. */
 static WatchedTable *replace_table(Watcher *watcher, TableResult *result, GHashTable *old)
 {
     WatchedTable *table = watched_table_new(result, watcher->next_id++);
     const WatchedTable *before = g_hash_table_find(old, has_name, result->name);
+    watcher->needs_reload |= table->definition != NULL;
     if (before) {
         table->deleted = before->deleted;
         table->is_backed_up = before->is_backed_up;
@@ -84,32 +86,6 @@ static gboolean forget_keys(Watcher *watcher, GHashTable *tables, GError **error
     return TRUE;
 }
 
-static void note_logs(const Watcher *watcher)
-{
-    guint seconds = watcher->settings->watch.rescan_seconds;
-    const char *lacks[SIDES];
-    FOR_EACH_SIDE (side)
-        if ((lacks[side] = follower_get_lack(watcher->followers[side])))
-            g_warning("the %s has no usable change log: %s; only the scans every %u seconds and at "
-                      "the end will find its changes",
-                      side_name(side), lacks[side], seconds);
-    for (guint i = 0; i < watcher->tables->len; i++) {
-        WatchedTable *table = watcher->tables->pdata[i];
-        gboolean was_logged = table->is_logged;
-        table->is_logged = table->definition && !lacks[SOURCE] && !lacks[TARGET];
-        for (Side side = 0; table->definition && side < (Side)SIDES; side++) {
-            const char *why = follower_explain_omission(watcher->followers[side], &table->pair);
-            if (why)
-                g_warning("the %s's change log does not show all changes to \"%s\": %s; only the "
-                          "scans every %u seconds and at the end will find them",
-                          side_name(side), table->result->name, why, seconds);
-            table->is_logged &= !why;
-        }
-        if (table->is_logged != was_logged)
-            watched_table_ask_for_scan(table, "its logging has changed");
-    }
-}
-
 /* Both logs must get the new pairs even if one fails, as the old ones are about to be freed. */
 static gboolean give_pairs(const Watcher *watcher, GError **error)
 {
@@ -123,7 +99,7 @@ static gboolean give_pairs(const Watcher *watcher, GError **error)
     FOR_EACH_SIDE (side)
         are_given &= follower_set_pairs(watcher->followers[side], pairs, are_given ? error : NULL);
     if (are_given)
-        note_logs(watcher);
+        watcher_note_coverage(watcher);
     return are_given;
 }
 

@@ -54,6 +54,11 @@ static gboolean add_keys(Watcher *watcher, WatchedTable *table, GHashTable *keys
     return TRUE;
 }
 
+static GLogLevelFlags choose_level(const char *reason)
+{
+    return g_str_equal(reason, CANNOT_KEEP_UP) ? G_LOG_LEVEL_WARNING : G_LOG_LEVEL_MESSAGE;
+}
+
 static gboolean take_table_events(Watcher *watcher, Side side, const TableEvents *events,
                                   GError **error)
 {
@@ -74,19 +79,19 @@ static gboolean take_table_events(Watcher *watcher, Side side, const TableEvents
     if (!reason)
         return add_keys(watcher, table, events->keys, &failure) ||
                watcher_fail_table(watcher, table, failure, error);
-    gboolean is_behind = g_str_equal(reason, CANNOT_KEEP_UP);
-    g_log(G_LOG_DOMAIN, is_behind ? G_LOG_LEVEL_WARNING : G_LOG_LEVEL_MESSAGE,
-          "scanning \"%s\" again: in the %s, %s", table->result->name, side_name(side), reason);
+    g_log(G_LOG_DOMAIN, choose_level(reason), "scanning \"%s\" again: in the %s, %s",
+          table->result->name, side_name(side), reason);
     watched_table_ask_for_scan(table, reason);
-    return !is_behind || watcher_drop_pending(watcher, table, error);
+    return !g_str_equal(reason, CANNOT_KEEP_UP) || watcher_drop_pending(watcher, table, error);
 }
 
 static gboolean take_inbox(Watcher *watcher, const Inbox *inbox, GError **error)
 {
     watcher->needs_reload |= inbox->may_be_redefined;
     if (inbox->rescan_reason && watcher->last_status)
-        g_message("scanning all tables again: in the %s, %s", side_name(inbox->side),
-                  inbox->rescan_reason);
+        g_log(G_LOG_DOMAIN, choose_level(inbox->rescan_reason),
+              "scanning all tables again: in the %s, %s", side_name(inbox->side),
+              inbox->rescan_reason);
     if (inbox->rescan_reason)
         ask_for_all_scans(watcher, inbox->rescan_reason);
     GHashTableIter iterator;

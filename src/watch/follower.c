@@ -114,6 +114,13 @@ static gboolean must_stop(Follower *follower)
     return follower->must_stop;
 }
 
+/* Tests set TABLEMEND_BACKLOG_BYTES. */
+static guint64 find_backlog_limit(void)
+{
+    const char *forced = g_getenv("TABLEMEND_BACKLOG_BYTES");
+    return forced ? g_ascii_strtoull(forced, NULL, 10) : BACKLOG_BYTES;
+}
+
 static gpointer follow(gpointer data)
 {
     Follower *follower = data;
@@ -121,7 +128,7 @@ static gpointer follow(gpointer data)
         GError *failure = NULL;
         follower->has_events = FALSE;
         gboolean is_read = read_batch(follower, &mark, &failure);
-        if (is_read && log_set_get_backlog(follower->log) > BACKLOG_BYTES) {
+        if (is_read && log_set_get_backlog(follower->log) > find_backlog_limit()) {
             log_set_skip(follower->log, CANNOT_KEEP_UP);
             mark = 0;
             is_read = log_set_read(follower->log, 0, take_event, follower, &failure);
@@ -155,7 +162,8 @@ void follower_stop(Follower *follower)
         g_thread_join(g_steal_pointer(&follower->thread));
 }
 
-/* A log that has failed is opened anew, because its server may have come back without one. */
+/* A log that has failed is opened anew, because its server may have come back without one. It will
+ * not show the DDL since the pairs were made, so the catalogs must be read again. */
 gboolean follower_set_pairs(Follower *follower, const GPtrArray *pairs, GError **error)
 {
     if (follower->hides_values) {
@@ -172,7 +180,8 @@ gboolean follower_set_pairs(Follower *follower, const GPtrArray *pairs, GError *
     follower->log = log_set_open(follower->server, pairs, &follower->lack, &follower->failure);
     if (was_open || follower->log)
         inbox_add(follower->inbox, &(LogEvent){.kind = LOG_EVENT_RESCAN,
-                                               .reason = "the change log was interrupted"});
+                                               .reason = "the change log was interrupted",
+                                               .may_be_redefined = TRUE});
     if (!follower->failure)
         return TRUE;
     error_prefix(&follower->failure, "cannot open the %s's change log",

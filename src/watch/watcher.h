@@ -76,6 +76,12 @@ gboolean watcher_fail_table(Watcher *watcher, WatchedTable *table, GError *failu
 /* Whether the error must end the watch, because no retry can help. */
 gboolean watcher_must_end(const GError *error);
 
+/* coverage.c */
+
+/* Finds out which tables have all their changes shown by the logs, and warns of the others. The
+ * followers must be stopped. */
+void watcher_note_coverage(const Watcher *watcher);
+
 /* events.c */
 
 /* Turns the logs' events into pending keys and into scans that are needed. Fails if a log cannot be

@@ -3,11 +3,14 @@ row only if the log has named it, in a spelling that finds it."""
 
 import contextlib
 import functools
+import secrets
+import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import database, pgbouncer, replication
+from support import database, pgbouncer, replication, servers
 from support.background import wait_until
 from support.changes import delete, insert, ordered, reported, update
 from support.matrix import available
@@ -85,6 +88,22 @@ def test_every_type_of_key(logged, engine):
         result = watch.gate().expect(1)
     assert sorted(row["table"] for row in result.rows) == sorted(result.tables)
     assert count_scans(watch) == len(keys), watch.log
+
+
+@on("postgresql", "mariadb")
+def test_a_large_backlog_is_skipped(logged, engine):
+    fill(logged)
+    logged.execute("CREATE TABLE filler (v TEXT)")
+    if engine == "postgresql":
+        logged.source.execute("SET synchronous_commit = on")
+    with watching(logged, TABLEMEND_BACKLOG_BYTES="100000") as watch:
+        watch.send(signal.SIGSTOP)
+        logged.source.insert("filler", [(secrets.token_hex(500),) for _ in range(4000)])
+        logged.source.execute("TRUNCATE filler", "DELETE FROM t WHERE id = 2")
+        time.sleep(1)  # until a slot's reader asks where the log ends
+        watch.send(signal.SIGCONT)
+        watch.wait_for_log("warning: scanning all tables again: in the source, rows change faster")
+        assert reported(watch.gate().expect(1)) == [delete(2)]
 
 
 # PostgreSQL
@@ -240,3 +259,58 @@ def test_a_replica_that_does_not_log_what_it_applies(logged):
             assert "log_slave_updates must be ON" in watch.log
     finally:
         server.sql("RESET SLAVE ALL")
+
+
+@on("mariadb")
+def test_a_server_that_logs_statements_by_default(logged):
+    """The statement names "t", and its trigger writes to "u"."""
+    fill(logged)
+    fill(logged, table="u")
+    logged.source.execute("CREATE TRIGGER r AFTER DELETE ON t FOR EACH ROW"
+                          " DELETE FROM u WHERE id = OLD.id",
+                          "SET GLOBAL binlog_format = MIXED, SESSION binlog_format = STATEMENT")
+    with watching(logged) as watch:
+        logged.source.execute("DELETE FROM t WHERE id = 1")
+        assert "as_of" in watch.wait_for_verdict("different", differing=1)
+        assert watch.log.count('info: compared "u"') == 1
+        assert reported(watch.gate().expect(1)) == ordered([delete(1), delete(1, "u")])
+    assert '"t", "u": binlog_format is MIXED, and must be ROW' in watch.log
+
+
+@on("mysql84")
+def test_an_end_of_the_log_is_not_taken_to_be_visible_after_some_time(logged):
+    """The server counts a session that has set gtid_next among those that are committing."""
+    fill(logged)
+    fill(logged, table="u")
+    with watching(logged) as watch, \
+            contextlib.closing(replication.connect(logged.source)) as session:
+        session.cursor().execute("SET gtid_next = ANONYMOUS")
+        logged.source.execute("DELETE FROM t WHERE id = 1")
+        time.sleep(2.5)
+        assert not watch.confirmed
+
+        def is_confirmed_after_a_later_commit():
+            logged.execute("UPDATE u SET n = n + 1")
+            return delete(1) in watch.confirmed
+
+        wait_until(is_confirmed_after_a_later_commit)
+
+
+@on("mysql84")
+def test_a_filter_and_a_replica_that_does_not_log_what_it_applies(engine, tmp_path):
+    settings = {"log-bin": "binlog", "binlog-ignore-db": "mysql", "log-replica-updates": "OFF"}
+    server = servers.start(engine, replication.CACHE_MB, settings)
+    try:
+        pair = Pair(database.on_server(server), database.on_server(server), tmp_path)
+        fill(pair)
+        with watching(pair) as watch:
+            server.sql(f"TRUNCATE {pair.target.name}.t", "mysql")
+            assert reported(watch.gate().expect(1)) == [insert(key) for key in range(3)]
+        assert "binlog_ignore_db" in watch.log and "log_replica_updates" not in watch.log
+
+        pair.source.execute("TRUNCATE t", f"CHANGE REPLICATION SOURCE TO SOURCE_HOST ="
+                                          f" '{server.host}', SOURCE_PORT = {server.port}")
+        with watching(pair) as watch:
+            assert "log_replica_updates must be ON" in watch.log
+    finally:
+        server.stop()

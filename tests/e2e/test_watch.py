@@ -223,14 +223,68 @@ def test_periodic_scan_finds_damage_that_no_log_shows(logged):
         watch.gate().expect(0)
 
 
+@on(ONE_WAY)
+@pytest.mark.parametrize(("where", "words"), [
+    ("id IN (SELECT id FROM chosen)", "a filter reads other rows"),
+    ("is_chosen(id) AND CURRENT_DATE > '2000-01-01'", "a filter depends on the time")])
+def test_gate_scans_if_a_row_can_come_to_pass_the_filter(logged, where, words):
+    logged.create(ID_AND_TEXT, [(1, "same")], [(1, "wrong")])
+    logged.execute("CREATE TABLE chosen (id INTEGER)")
+    body = "RETURN n IN (SELECT id FROM chosen)"
+    logged.source.execute(f"CREATE FUNCTION is_chosen(n INTEGER) RETURNS BOOLEAN {body}")
+    logged.target.execute(
+        f"CREATE FUNCTION is_chosen(n INTEGER) RETURNS BOOLEAN READS SQL DATA {body}")
+    with watching(logged, *QUICK, "-t", "t", "--where", where) as watch:
+        logged.execute("INSERT INTO chosen VALUES (1)")
+        assert reported(watch.gate().expect(1)) == [update(1, "v")]
+    assert words in watch.log
+
+
+@on("postgresql")
+def test_gate_sees_ddl_that_only_schema_compares(logged):
+    fill(logged)
+    logged.execute("CREATE INDEX by_text ON t (v)")
+    with watching(logged, *QUICK, "--schema") as watch:
+        logged.target.execute("DROP INDEX by_text")
+        assert "by_text" in watch.gate().expect(1).stdout
+
+
+@on("postgresql")
+def test_ddl_while_the_logs_are_being_opened(logged):
+    """A transaction keeps the source's slot from starting, and so the target's too."""
+    logged.create("id INTEGER PRIMARY KEY, v TEXT", [(1, "a")], [(1, "a")])
+    with contextlib.closing(replication.connect(logged.source)) as session:
+        session.cursor().execute("BEGIN; SELECT pg_current_xact_id()")
+        with Watch(logged, *QUICK, "--schema") as watch:
+            wait_until(lambda: logged.source.query(
+                "SELECT 1 FROM pg_replication_slots WHERE database = current_database()"))
+            logged.target.execute("ALTER TABLE t ALTER v SET NOT NULL")
+            session.cursor().execute("COMMIT")
+            assert watch.wait_for("status")["verdict"] == "different"
+
+
+@on("postgresql")
+def test_gate_sees_what_the_target_does_while_it_waits(logged):
+    """The change that the gate waits for comes together with damage to another row."""
+    fill(logged)
+    with watching(logged, *QUICK[:1], "2", "-vv") as watch:
+        logged.source.execute("DELETE FROM t WHERE id = 1")
+        seen = watch.log.count("pg_current_wal_insert_lsn")
+        watch.send()
+        watch.wait_for_log("pg_current_wal_insert_lsn", times=seen + 4)
+        logged.target.execute("DELETE FROM t WHERE id IN (1, 2)")
+        assert reported(watch.finish().expect(1)) == [insert(2)]
+
+
 @on("postgresql")
 def test_gate_cancels_a_periodic_scan(logged):
     """The scans' filter sleeps once the table "slow" has a row."""
     fill(logged)
-    logged.execute("CREATE TABLE slow (id INTEGER)")
-    where = "NOT EXISTS (SELECT FROM slow WHERE pg_sleep(1000 * id)::text <> '')"
+    logged.execute("CREATE TABLE slow (id INTEGER)",
+                   "CREATE FUNCTION passes() RETURNS boolean LANGUAGE sql AS $$ SELECT NOT EXISTS"
+                   " (SELECT FROM slow WHERE pg_sleep(1000 * id)::text <> '') $$")
     sleepers = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
-    with watching(logged, *QUICK, "--rescan", "1", "-t", "t", "--where", where) as watch:
+    with watching(logged, *QUICK, "--rescan", "1", "-t", "t", "--where", "passes()") as watch:
         logged.source.execute("INSERT INTO slow VALUES (1)")
         wait_until(lambda: logged.source.query(sleepers))
         assert watch.gate().expect(0).verdicts == {"t": "equal"}

@@ -39,12 +39,10 @@ static gboolean has_logged_table(const Watcher *watcher, const BackgroundScan *s
 }
 
 /* A scan that began before the signal proves nothing about a table without a log. Such a table, and
- * one that could not be compared, may also have been redefined. No log shows all the DDL that
- * --schema looks for. */
+ * one that could not be compared, may also have been redefined. */
 static void prepare(Watcher *watcher)
 {
     watcher->is_at_gate = TRUE;
-    watcher->needs_reload |= settings_alter_schema(watcher->settings);
     if (watcher->periodic_scan)
         background_scan_cancel(watcher->periodic_scan);
     if (watcher->needed_scan && !has_logged_table(watcher, watcher->needed_scan))

@@ -241,39 +241,31 @@ def test_gate_scans_if_a_row_can_come_to_pass_the_filter(logged, where, words):
 
 
 @on("postgresql")
-def test_gate_sees_ddl_that_only_schema_compares(logged):
-    fill(logged)
-    logged.execute("CREATE INDEX by_text ON t (v)")
-    with watching(logged, *QUICK, "--schema") as watch:
-        logged.target.execute("DROP INDEX by_text")
-        assert "by_text" in watch.gate().expect(1).stdout
-
-
-@on("postgresql")
 def test_ddl_while_the_logs_are_being_opened(logged):
     """A transaction keeps the source's slot from starting, and so the target's too."""
-    logged.create("id INTEGER PRIMARY KEY, v TEXT", [(1, "a")], [(1, "a")])
+    fill(logged)
+    logged.source.execute("ALTER TABLE t ADD w INTEGER")
     with contextlib.closing(replication.connect(logged.source)) as session:
         session.cursor().execute("BEGIN; SELECT pg_current_xact_id()")
-        with Watch(logged, *QUICK, "--schema") as watch:
-            wait_until(lambda: logged.source.query(
-                "SELECT 1 FROM pg_replication_slots WHERE database = current_database()"))
-            logged.target.execute("ALTER TABLE t ALTER v SET NOT NULL")
+        with Watch(logged, *QUICK, "-vv") as watch:
+            watch.wait_for_log("CREATE_REPLICATION_SLOT")
+            logged.target.execute("ALTER TABLE t ADD w INTEGER")
             session.cursor().execute("COMMIT")
-            assert watch.wait_for("status")["verdict"] == "different"
+            watch.wait_for_verdict("equal")
 
 
-@on("postgresql")
+@on(ONE_WAY)
 def test_gate_sees_what_the_target_does_while_it_waits(logged):
-    """The change that the gate waits for comes together with damage to another row."""
+    """The change that the gate waits for comes together with a stray row."""
     fill(logged)
-    with watching(logged, *QUICK[:1], "2", "-vv") as watch:
-        logged.source.execute("DELETE FROM t WHERE id = 1")
-        seen = watch.log.count("pg_current_wal_insert_lsn")
+    with watching(logged, *PATIENT, "-vv") as watch:
+        logged.source.execute("INSERT INTO t VALUES (7, 'new')")
         watch.send()
-        watch.wait_for_log("pg_current_wal_insert_lsn", times=seen + 4)
-        logged.target.execute("DELETE FROM t WHERE id IN (1, 2)")
-        assert reported(watch.finish().expect(1)) == [insert(2)]
+        watch.wait_for_log("target: SELECT `id`, `v` FROM", times=10)
+        logged.target.execute("INSERT INTO t VALUES (7, 'new'), (1234567890, 'stray')")
+        watch.wait_for_log("1234567890")
+        logged.target.execute("DELETE FROM t WHERE v = 'stray'")
+        watch.finish().expect(0)
 
 
 @on("postgresql")

@@ -1,6 +1,7 @@
 -- Expressions, queries, rules and masks.
 
 --: derived = (SELECT ${comment}${list} FROM ${relation}$[ WHERE ${where}$]) AS ${alias}
+--: random = \b(rand|uuid)\s*\((?=\s*\))
 --: volatile
 \b(now|sysdate|cur(date|time)|rand|random_bytes|uuid(_short|_v[47])?|sys_guid|nextval|connection_id)\s*\(|\bunix_timestamp\s*\(\s*\)|\b((current|utc)_(timestamp|date|time)|localtime(stamp)?)\b
 

@@ -1,6 +1,7 @@
 -- Expressions, queries, rules and masks.
 
 --: derived = (SELECT ${comment}${list} FROM $[${?with-children}${table}$|${relation}$]$[ WHERE ${where}$]) AS ${alias}
+--: random = \b(random|gen_random_uuid|uuid_generate_v4)\s*\(|\btablesample\b(?![^)]*\)\s*repeatable\b)
 --: volatile
 \b(now|random|gen_random_uuid|uuid_generate_v[14]|uuidv[47]|nextval|(clock|statement|transaction)_timestamp|timeofday|pg_backend_pid)\s*\(|\b(current_(timestamp|date|time)|localtime(stamp)?)\b|'now'
 

@@ -2,6 +2,7 @@
 -- src/db/drivers/sqlite-transforms.c.
 
 --: derived = (SELECT ${comment}${list} FROM ${relation}$[ WHERE ${where}$]) AS ${alias}
+--: random = \b(random|randomblob)\s*\(
 --: volatile
 \b(random|randomblob)\s*\(|\b(date|time|datetime|julianday|unixepoch)\s*\(\s*\)|\bcurrent_(timestamp|date|time)\b|'now'
 

@@ -217,6 +217,15 @@ static gboolean may_hide_differences(const DiffCounts *counts)
     return counts->is_live && diff_counts_total(counts) > 0;
 }
 
+/* A query that is not deterministic can agree on the changed keys by chance, and differ in others.
+ */
+static gboolean prefers_rescan(const TableResult *result)
+{
+    const DiffCounts *counts = &result->compare.counts;
+    return is_cheaper_to_rescan(counts) ||
+           (result->pair->side[SOURCE]->is_query && diff_counts_total(counts) > 0);
+}
+
 /* A table that --limit has cut short is skipped: it is known to differ, and the user wants no more
  * changes. */
 static gboolean verify_table(TableResult *result, gpointer data, GError **error)
@@ -228,7 +237,7 @@ static gboolean verify_table(TableResult *result, gpointer data, GError **error)
     if (counts->partial)
         return TRUE;
     if (table->needs_rescan || may_hide_differences(counts) ||
-        (!self->repair->options.keeps_to_keys && is_cheaper_to_rescan(counts)))
+        (!self->repair->options.keeps_to_keys && prefers_rescan(result)))
         return compare_whole_table(self, result, found, error);
     if (diff_counts_total(counts) > 0 &&
         !compare_changed_rows(self, result, self->report, found, error))

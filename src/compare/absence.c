@@ -223,6 +223,11 @@ static gboolean look_without_indexes(Connection *connection, const TablePair *pa
         return TRUE;
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *key = describe_hidden_key(&search);
+    if (pair->side[search.side]->is_query) {
+        error_set(error, ERROR_DATA, "--%s-query returns a row (%s) only now and then",
+                  side_name(search.side), key);
+        return error_set_detail(error, "the query is not deterministic, or reads a damaged index");
+    }
     g_autofree char *detail = g_strdup_printf("a row (%s) is found only without indexes", key);
     return list_indexes_in_plan(&search, names, error) &&
            fail_for_index(connection, names, detail, error);

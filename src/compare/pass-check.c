@@ -270,11 +270,26 @@ static gboolean run_and_check(TableComparison *comparison, ConnectionPair *conne
     return error_move(error, &failure);
 }
 
+/* Unequal counts without a change are put down to writers. A query that returns other rows each
+ * time looks the same, and must not pass for equal. */
+static void doubt_query(const TableComparison *comparison, DiffCounts *counts)
+{
+    const CompareOptions *options = comparison->options;
+    const TablePair *pair = comparison->pair;
+    if ((pair->side[SOURCE]->is_query || pair->side[TARGET]->is_query) &&
+        diff_counts_total(counts) == 0 && !counts->partial && !options->is_preliminary &&
+        !options->is_checked_already && options->recheck_delay == 0)
+        counts->still_changing += MAX(counts->rows[SOURCE], counts->rows[TARGET]) -
+                                  MIN(counts->rows[SOURCE], counts->rows[TARGET]);
+}
+
 gboolean pass_run_checked(TableComparison *comparison, ConnectionPair *connections, GError **error)
 {
     DataVersion versions[SIDES] = {0};
     gboolean compared = note_versions(comparison, connections, versions, error) &&
                         run_and_check(comparison, connections, versions, error);
+    if (compared)
+        doubt_query(comparison, &comparison->sink.counts);
     FOR_EACH_SIDE (side)
         data_version_release(&versions[side]);
     return compared;

@@ -232,8 +232,9 @@ gboolean table_set_transform(const TableSet *set, ConnectionPair *connections, G
             (section && !check_masks_match(set, section->own->transform.masks, id, id + 1, error)))
             return FALSE;
     }
-    return !has_any || check_masks_match(set, set->settings->pairing.transform.masks, 0,
-                                         set->results->len, error);
+    return !has_any || set->settings->has_all_databases ||
+           check_masks_match(set, set->settings->pairing.transform.masks, 0, set->results->len,
+                             error);
 }
 
 void table_set_set_indexes_aside(const TableSet *set)

@@ -312,23 +312,10 @@ static gboolean omit_generated(Deriver *deriver, GError **error)
 static gboolean check_expression_hides(const Deriver *deriver, const Column *column, GError **error)
 {
     const char *sql = g_hash_table_lookup(deriver->expressions, column);
-    if (!sql || !is_exposed(deriver, column))
-        return TRUE;
-    const Column *input = find_hidden_input(deriver, sql, FALSE);
-    g_autofree char *elsewhere = column_has_word(column, "reads-tables")
-                                     ? items_find_mentioned(deriver->transform->masks, sql)
-                                     : NULL;
-    if (input || elsewhere)
-        error_set(error, ERROR_USAGE, "--source-expr %s of \"%s\" reads the masked column \"%s\"",
-                  column->name, deriver->table->label, input ? input->name : elsewhere);
-    else if (deriver->hides_values && item_reads_whole_row(sql, deriver->table))
-        error_set(error, ERROR_USAGE,
-                  "--source-expr %s reads the whole row of \"%s\", with its hidden columns",
-                  column->name, deriver->table->label);
-    else
-        return TRUE;
-    error_set_detail(error, "an expression sees the real values, and would copy them");
-    return error_set_hint(error, "mask \"%s\" too", column->name);
+    HiddenInputs hidden = {find_hidden_input(deriver, sql, FALSE), deriver->hides_values,
+                           deriver->transform->masks};
+    return !sql || !is_exposed(deriver, column) ||
+           expression_check_hides(deriver->table, column, sql, &hidden, error);
 }
 
 static gboolean apply_mask(const Deriver *deriver, Column *column, const char *rule, GError **error)

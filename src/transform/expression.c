@@ -2,6 +2,7 @@
 
 #include "db/catalog/catalog.h"
 #include "sql/tokens.h"
+#include "transform/items.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -43,10 +44,11 @@ static gboolean fail_as_volatile(const Table *table, const char *what, const cha
     return error_set_hint(error, "use a constant, or leave the column to its default");
 }
 
-static gboolean check_not_volatile(const Connection *connection, const Table *table,
-                                   const char *what, const char *sql, GError **error)
+/* `template` holds the regular expression for the calls that the SQL must not have. */
+static gboolean check_no_call(const Connection *connection, const char *template,
+                              const Table *table, const char *what, const char *sql, GError **error)
 {
-    const char *pattern = dialect_get(connection_dialect(connection), "volatile");
+    const char *pattern = dialect_get(connection_dialect(connection), template);
     g_autoptr(GRegex) regex =
         pattern ? g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL) : NULL;
     g_autoptr(GMatchInfo) match = NULL;
@@ -98,7 +100,7 @@ Column *expression_describe(Connection *connection, const Table *table, const ch
         fail_with_message(connection, table, what, &failure, error);
         return NULL;
     }
-    if (!check_not_volatile(connection, table, what, sql, error))
+    if (!check_no_call(connection, "volatile", table, what, sql, error))
         return NULL;
     Column *column = g_ptr_array_steal_index(result->columns, result->columns->len - 1);
     g_free(column->name);
@@ -154,7 +156,28 @@ gboolean expression_describe_query(Connection *connection, Table *table, const c
     for (guint i = 0; i < table->columns->len; i++)
         mark_as_computed(table->columns->pdata[i]);
     g_autofree char *list = select_list_of(select);
-    return check_not_volatile(connection, table, what, list, error);
+    if (!check_no_call(connection, "volatile", table, what, list, error))
+        return FALSE;
+    return check_no_call(connection, "random", table, what, select, error) ||
+           error_set_hint(error, "choose the rows by their values, as in \"WHERE id %% 10 = 0\"");
+}
+
+gboolean expression_check_hides(const Table *table, const Column *column, const char *sql,
+                                const HiddenInputs *hidden, GError **error)
+{
+    g_autofree char *elsewhere =
+        column_has_word(column, "reads-tables") ? items_find_mentioned(hidden->masks, sql) : NULL;
+    if (hidden->masked || elsewhere)
+        error_set(error, ERROR_USAGE, "--source-expr %s of \"%s\" reads the masked column \"%s\"",
+                  column->name, table->label, hidden->masked ? hidden->masked->name : elsewhere);
+    else if (hidden->is_in_row && item_reads_whole_row(sql, table))
+        error_set(error, ERROR_USAGE,
+                  "--source-expr %s reads the whole row of \"%s\", with its hidden columns",
+                  column->name, table->label);
+    else
+        return TRUE;
+    error_set_detail(error, "an expression sees the real values, and would copy them");
+    return error_set_hint(error, "mask \"%s\" too", column->name);
 }
 
 /* Samples. They find the volatile functions that "volatile" does not list, such as the user's. */

@@ -17,6 +17,16 @@ Column *expression_describe(Connection *connection, const Table *table, const ch
 gboolean expression_describe_query(Connection *connection, Table *table, const char *sql,
                                    GError **error);
 
+typedef struct {
+    const Column *masked;   /* a masked column of the table that the SQL names, or NULL */
+    gboolean is_in_row;     /* the table has a masked or omitted column */
+    const GPtrArray *masks; /* the items of --mask, for the SQL that reads other tables */
+} HiddenInputs;
+
+/* Fails if `sql`, the expression of a column without a mask, would pass hidden values on. */
+gboolean expression_check_hides(const Table *table, const Column *column, const char *sql,
+                                const HiddenInputs *hidden, GError **error);
+
 /* Reads a few rows several times, and fails if a column that the user's SQL computes keeps changing
  * while the rows stay the same. */
 gboolean expression_check_stable(Connection *connection, const Table *table, GError **error);

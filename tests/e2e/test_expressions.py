@@ -169,6 +169,26 @@ def test_what_only_the_rows_reveal(pair):
     assert "--source-expr is not deterministic" in rare.tables["t"]["suggestions"][0]
 
 
+@on("postgresql", "mariadb", "sqlite")
+def test_a_random_sample_is_refused(pair):
+    pair.plant_one_of_each()
+    call = "rand()" if pair.source.server and pair.source.server.protocol == "mysql" else "random()"
+    pair.assert_refused("apply", "--source-query", f"t=SELECT * FROM t ORDER BY {call} LIMIT 2",
+                        naming=["not deterministic", "by their values"])
+
+
+@on("postgresql")
+def test_a_query_that_returns_other_rows_each_time_is_never_equal(pair):
+    rows = [(n,) for n in range(4)]
+    pair.create("id INTEGER PRIMARY KEY", rows, rows)
+    pair.source.execute("CREATE FUNCTION lot() RETURNS float LANGUAGE sql AS 'SELECT random()'")
+    query = "--source-query=t=SELECT * FROM t"
+    pair.assert_refused("diff", f"{query} TABLESAMPLE BERNOULLI (50)", naming=["TABLESAMPLE"])
+    pair.diff(f"{query} TABLESAMPLE BERNOULLI (100) REPEATABLE (1)").expect(0)
+    for _ in range(10):
+        assert pair.diff(f"{query} ORDER BY lot() LIMIT 3").verdicts["t"] != "equal"
+
+
 @pytest.mark.parametrize(("options", "words"), [
     (["--source-expr", "w=1"], ["--source-expr", '"w"']),
     (["--source-query", "SELECT 1"], ["NAME=SQL"]),

@@ -188,6 +188,19 @@ def test_an_ignored_column_need_be_in_only_one_database(tree):
 
 
 @on("mariadb")
+def test_a_masked_column_need_be_in_only_one_database(tree):
+    def diff(*options):
+        return program.run("diff", "--all-databases", tree.primary.url(), tree.first.url(), *options)
+
+    tree.primary.query("ALTER TABLE shop.orders ADD card INTEGER")
+    tree.catch_up()
+    tree.first.query("ALTER TABLE crm.people ADD own INTEGER")
+    diff("--omit-columns", "crad").expect_error("no table has such a column")
+    diff("--mask", "own=null").expect_error("no table has such a column")
+    diff("--mask", "card=null").expect(0)
+
+
+@on("mariadb")
 def test_a_database_that_one_side_lacks_is_reported(tree):
     for statement in "CREATE DATABASE moved", "RENAME TABLE crm.people TO moved.people", \
                      "DROP DATABASE crm":

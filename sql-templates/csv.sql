@@ -35,6 +35,10 @@ ON CONFLICT (${key}) DO UPDATE SET tablemend_again = ifnull(tablemend_again, exc
 --: file-duplicate
 SELECT tablemend_line, tablemend_again FROM ${table} WHERE tablemend_again IS NOT NULL
 ORDER BY tablemend_again LIMIT 1
+--: file-values
+SELECT ${column}, _rowid_, tablemend_line FROM ${table}
+WHERE ${column} IS NOT NULL$[ AND _rowid_ > ${after}$] ORDER BY _rowid_ LIMIT 5000
+--: file-respell = UPDATE ${table} SET ${column} = ? WHERE _rowid_ = ?
 
 -- The catalog
 

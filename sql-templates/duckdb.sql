@@ -62,7 +62,7 @@ column_default IS NOT NULL AND contains(replace(regexp_replace(coalesce(sql, '')
     replace(', ' || column_name || ' ' || data_type || ' GENERATED ALWAYS AS(', '"', ''))
 
 --: described-columns
-(SELECT table_name, column_name, column_index, data_type, is_nullable, column_default,
+(SELECT table_name, column_name, column_index, data_type, is_nullable, column_default, comment,
         numeric_precision, numeric_scale, ${is-generated} AS is_generated,
         CASE WHEN regexp_full_match(data_type, '((TINY|SMALL|BIG)INT|INTEGER|VARCHAR)\[\]') THEN 'other.array'
              WHEN regexp_matches(data_type, '^(STRUCT|MAP|UNION)\(|\]$') THEN 'json.nested'
@@ -86,9 +86,11 @@ column_default IS NOT NULL AND contains(replace(regexp_replace(coalesce(sql, '')
 -- DuckDB's compression and its UPDATE take -0 for 0, so a table cannot be relied on to keep it.
 --: float-words = nan infinity
 
+--: column-origin = NULL
 --: catalog-columns
 SELECT table_name, column_name, data_type, variant,
        concat_ws(' ', if(is_nullable, 'nullable', NULL), if(is_generated, 'generated', NULL),
+           ${column-origin},
            if(data_type = 'VARCHAR[]', 'quotes-elements', NULL),
            if(variant = 'decimal' AND numeric_precision = numeric_scale, 'only-fraction', NULL),
            CASE WHEN variant IN ('float', 'double') THEN '${float-words}'

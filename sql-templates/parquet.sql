@@ -51,6 +51,16 @@ SELECT *$[${?names} EXCLUDE (tablemend_part)$]$[ REPLACE (${casts})$] FROM ${rea
 JOIN (SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (VALUES ${rows}) AS partitions (tablemend_part, ${names}))
 USING (tablemend_part)$]
 
+-- Partition columns. A cast alone would round 1.5 to an integer.
+--: mark-partition = COMMENT ON COLUMN ${name}.${partition} IS 'from-folder'
+--: column-origin = comment
+--: with-casts = (SELECT * REPLACE (${casts}) FROM ${table}) AS ${alias}
+--: partition-cast = CAST(${column} AS ${type}) AS ${column}
+--: partition-cast.integer
+CASE WHEN ${column} IS NULL OR regexp_full_match(${column}, '[-+]?[0-9]+([.]0+)?') THEN CAST(${column} AS BIGINT)
+     WHEN lower(${column}) IN ('true', 'false') THEN CAST(lower(${column}) = 'true' AS BIGINT)
+     ELSE error(concat('the value "', ${column}, '" in the name of a folder is not an integer')) END AS ${column}
+
 --: create-failing-view
 CREATE VIEW ${name} AS SELECT 1 AS unreadable WHERE error(${problem});
 COMMENT ON VIEW ${name} IS 'unreadable'

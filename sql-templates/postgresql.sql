@@ -41,6 +41,15 @@ CASE WHEN ${keeps-codes} THEN ${unicode} ELSE '\xff'::bytea || '${ambiguous-enco
 --: read.other = ${read-text}
 --: read.json = ${read-text}
 
+-- A cast to one of these types neither guesses the order of a date nor cuts a value to a length.
+--: parsed-types
+^(interval|inet|cidr|macaddr8?|(int4|int8|num)range|(smallint|integer|bigint|numeric|boolean|uuid|inet|text|character varying)\[\])$
+--: parse-values
+SELECT ${text} FROM (
+    SELECT CAST(v AS ${type}) AS ${column}, n AS tablemend_position
+    FROM unnest(CAST(ARRAY[${list}] AS text[])) WITH ORDINALITY AS given (v, n)) AS parsed
+ORDER BY tablemend_position
+
 -- Portable hashes
 
 --: form.number.boolean = ${column}::int

@@ -81,6 +81,8 @@ static const char *choose_family(const Column *other)
         [FAMILY_TIME] = "time",       [FAMILY_TIMESTAMP] = "timestamp",
         [FAMILY_UUID] = "uuid",       [FAMILY_JSON] = "json",
     };
+    if (other && other->family == FAMILY_BITS && other->length == 1)
+        return "boolean";
     if (!other || !families[other->family] ||
         (other->family == FAMILY_CHAR && column_has(other, TRAIT_DYNAMIC)))
         return "text";
@@ -205,6 +207,16 @@ static gboolean check_spelling(const CsvColumns *columns, const CsvExpectation *
     return TRUE;
 }
 
+static gboolean names_every_column(const CsvColumns *columns, const CsvExpectation *expectation)
+{
+    for (guint i = 0; expectation->other && i < expectation->other->columns->len; i++) {
+        const Column *other = expectation->other->columns->pdata[i];
+        if (find_position(columns, expectation, other->name) < 0)
+            return FALSE;
+    }
+    return expectation->other != NULL;
+}
+
 static void column_clear(gpointer data)
 {
     CsvColumn *column = data;
@@ -234,6 +246,8 @@ gboolean csv_columns_init(CsvColumns *columns, const CsvRecord *header,
                              header->line, name);
         *csv_column_at(columns, i) = make_column(name, i, expectation);
     }
+    if (header->count > 0 && !csv_column_at(columns, 0)->own)
+        csv_column_at(columns, 0)->numbers_rows = names_every_column(columns, expectation);
     if (!choose_key(columns, expectation, header->line, error) ||
         (expectation->for_repair && !check_spelling(columns, expectation, header->line, error)))
         return FALSE;

@@ -25,6 +25,7 @@ typedef struct {
     const Column *other; /* the column that gives the type; NULL for one that is read as text */
     ColumnPair pair;     /* of those two */
     gboolean is_secret;
+    gboolean numbers_rows; /* it has no name, and may have the row numbers that pandas and R add */
 } CsvColumn;
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "csv/header.h"
 #include "csv/input.h"
 #include "csv/parquet-copy.h"
+#include "csv/respell.h"
 #include "csv/store.h"
 #include "csv/values.h"
 #include "db/csv-endpoint.h"
@@ -199,8 +200,8 @@ static gboolean read_file(Loader *loader, const char *path, guint64 *rows, GErro
            csv_store_finish(loader->store, rows, error);
 }
 
-gboolean csv_load(Connection *connection, Table *table, const CsvExpectation *expectation,
-                  GError **error)
+gboolean csv_load(Connection *connection, Connection *other, Table *table,
+                  const CsvExpectation *expectation, GError **error)
 {
     const Endpoint *endpoint = connection->server->endpoint;
     const char *path = g_hash_table_lookup(csv_endpoint_files(endpoint), table->name);
@@ -213,7 +214,8 @@ gboolean csv_load(Connection *connection, Table *table, const CsvExpectation *ex
     if (!path && !csv_copy_parquet(connection, table, expectation, &rows, error))
         return error_prefix(error, "cannot read the Parquet table \"%s\"", table->name);
     if (path && (!csv_format_read(&loader.format, endpoint, error) ||
-                 !read_file(&loader, path, &rows, error)))
+                 !read_file(&loader, path, &rows, error) ||
+                 !csv_respell(connection, table, &loader.columns, other, error)))
         return error_prefix(error, "cannot read \"%s\"", path);
     table->rows_estimate = (gint64)rows;
     return TRUE;

@@ -7,6 +7,7 @@
 #include "csv/columns.h"
 #include "db/connection.h"
 
-/* `table` is from the catalog of the connection, and has not been described yet. */
-gboolean csv_load(Connection *connection, Table *table, const CsvExpectation *expectation,
-                  GError **error);
+/* `table` is from the catalog of the connection, and has not been described yet. `other` is the
+ * other side's connection. */
+gboolean csv_load(Connection *connection, Connection *other, Table *table,
+                  const CsvExpectation *expectation, GError **error);

@@ -429,7 +429,8 @@ gboolean csv_values_read(CsvValues *values, const CsvRecord *record, Value *cell
         const CsvColumn *column = csv_column_at(values->columns, i);
         Reading reading = {
             values, record, column, &record->fields[i], values->buffers->pdata[i], VALUE_OF_NULL};
-        if (!column->own && reading.field->text[strspn(reading.field->text, " ")])
+        const char *text = reading.field->text;
+        if (!column->own && text[strspn(text, column->numbers_rows ? " 0123456789" : " ")])
             return error_set(error, ERROR_DATA,
                              "line %" G_GUINT64_FORMAT ", column %u: there is a value, but the "
                              "header gives the column no name",

@@ -274,10 +274,24 @@ static gboolean read_csv(Endpoint *endpoint, const char *text, GError **error)
     return csv_endpoint_read(endpoint, text, error);
 }
 
+static gboolean check_not_misnamed_csv(const char *path, GError **error)
+{
+    if (matches("(?i)\\.[ct]sv\\.(gz|bz2|xz|zst|zip)$", path)) {
+        error_set(error, ERROR_USAGE, "a compressed CSV file cannot be read");
+        return error_set_hint(error, "unpack it, or pipe it to csv:/dev/stdin with -t stdin=TABLE");
+    }
+    if (!matches("(?i)\\.[ct]sv\\?[a-z_-]+=", path) || g_file_test(path, G_FILE_TEST_EXISTS))
+        return TRUE;
+    error_set(error, ERROR_USAGE, "a CSV file with parameters needs the prefix csv:");
+    return error_set_hint(error, "write 'csv:PATH?NAME=VALUE'");
+}
+
 /* A file's name decides what it is. Opening it here would drop the locks that another session of
  * this process holds on it. */
 static gboolean read_bare_path(Endpoint *endpoint, const char *path, GError **error)
 {
+    if (!check_not_misnamed_csv(path, error))
+        return FALSE;
     endpoint->is_read_only = parquet_is_file_name(path) || parquet_is_in_folder(path);
     g_autofree char *table = endpoint->is_read_only ? parquet_name_only_table(path) : NULL;
     if (!table && csv_endpoint_recognizes(path) &&

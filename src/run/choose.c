@@ -11,6 +11,7 @@
 #include "run/inheritance.h"
 #include "run/missing-shards.h"
 #include "run/omissions.h"
+#include "run/partition-types.h"
 #include "run/pattern.h"
 #include "run/unreadable-tables.h"
 #include "util/error.h"
@@ -418,6 +419,7 @@ gboolean table_set_choose(TableSet *set, const Settings *settings, ConnectionPai
         !table_set_transform(set, connections, error) ||
         !inheritance_check_masks(set, connections, error))
         return FALSE;
+    partition_types_adopt(set, connections);
     table_set_merge_shards(set);
     name_with_database(set);
     if (!table_set_plan_schema(set, connections, error))

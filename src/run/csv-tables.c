@@ -98,7 +98,7 @@ static gboolean load_file(const TableSet *set, ConnectionPair *connections,
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
     g_ptr_array_add(tables, table);
     progress_begin("reading the files");
-    return csv_load(connection, table, &expectation, error) &&
+    return csv_load(connection, &connections->side[side_other(side)], table, &expectation, error) &&
            catalog_describe(connection, tables, error);
 }
 

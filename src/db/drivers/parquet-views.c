@@ -181,7 +181,8 @@ static gboolean is_stored(const GPtrArray *columns, const char *name)
 /* Lists the partition columns that the parts do not store too, and each part's path with its values
  * for them. DuckDB's own reading of such paths would take the text "null" for NULL, and would add
  * columns for the folders above the table. */
-static gboolean list_partitions(const View *view, GString *names, GString *rows, GError **error)
+static gboolean list_partitions(const View *view, GPtrArray *partitions, GString *rows,
+                                GError **error)
 {
     const GPtrArray *columns = view->table->partition_columns;
     if (columns->len == 0)
@@ -191,7 +192,7 @@ static gboolean list_partitions(const View *view, GString *names, GString *rows,
         return FALSE;
     for (guint c = 0; c < columns->len; c++)
         if (!is_stored(stored, columns->pdata[c]))
-            dialect_append_name(view->dialect, text_separate(names, ", "), columns->pdata[c]);
+            g_ptr_array_add(partitions, dialect_quote(view->dialect, columns->pdata[c]));
     for (guint i = 0; i < view->table->parts->len; i++) {
         const ParquetPart *part = part_at(view, i);
         g_autoptr(GString) values = g_string_new(NULL);
@@ -204,6 +205,18 @@ static gboolean list_partitions(const View *view, GString *names, GString *rows,
     return TRUE;
 }
 
+static gboolean mark_partitions(const View *view, const char *name, const GPtrArray *partitions,
+                                GError **error)
+{
+    for (guint i = 0; i < partitions->len; i++) {
+        char *sql = dialect_expand(view->dialect, "mark-partition", ABOUT_NOTHING, "name", name,
+                                   "partition", partitions->pdata[i], NULL);
+        if (!duckdb_query_take(view->connection, sql, NULL, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 /* Views */
 
 static gboolean create_view(const View *view, const char *name, GError **error)
@@ -211,18 +224,22 @@ static gboolean create_view(const View *view, const char *name, GError **error)
     if (view->table->problem)
         return error_set(error, ERROR_DATA, "%s", view->table->problem);
     g_autoptr(Row) description = check_parts(view, error);
-    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GPtrArray) partitions = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) rows = g_string_new(NULL);
     guint truncated = description ? count_truncated_columns(description) : 0;
     if (!description || !check_int96(view, description, error) ||
         (truncated > 0 && !expose_nanoseconds(view, truncated, error)) ||
-        !list_partitions(view, names, rows, error))
+        !list_partitions(view, partitions, rows, error))
         return FALSE;
     g_autofree char *parts = list_patterns(view, NULL);
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < partitions->len; i++)
+        text_join(names, ", ", partitions->pdata[i]);
     char *sql = dialect_expand(view->dialect, "create-view", ABOUT_NOTHING, "name", name, "parts",
                                parts, "casts", description->cells[PART_TIME_CASTS].data, "names",
                                names->str, "rows", rows->str, NULL);
-    return duckdb_query_take(view->connection, sql, NULL, error);
+    return duckdb_query_take(view->connection, sql, NULL, error) &&
+           mark_partitions(view, name, partitions, error);
 }
 
 static gboolean create_failing_view(const View *view, const char *name, const char *problem,

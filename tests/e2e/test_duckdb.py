@@ -8,7 +8,7 @@ import pytest
 
 from support import duckdb, matrix, program, undo
 from support.changes import delete, insert, ordered, reported, update
-from support.duckdb import Duckdb, literal
+from support.duckdb import Duckdb, literal, on_each
 from support.pair import Pair
 
 pytestmark = duckdb.needed()
@@ -152,7 +152,7 @@ def test_lists_pair_with_arrays_and_structs_with_json(pair, tmp_path):
     pair.diff(source=file.url()).expect(0)
 
 
-@matrix.on("mariadb", "sqlite")
+@on_each("mariadb", "sqlite")
 @pytest.mark.usefixtures("without_sanitizers")
 def test_other_engines(pair, tmp_path):
     pair.source.create("t", "id VARCHAR(9) PRIMARY KEY, d DECIMAL(9,2), m {timestamp}, b {binary}",
@@ -172,10 +172,18 @@ KEYED = "CREATE TABLE t (id INTEGER PRIMARY KEY, v VARCHAR); INSERT INTO t VALUE
 KEYLESS = "CREATE TABLE u (v VARCHAR); INSERT INTO u VALUES "
 
 
-@pytest.fixture
-def damaged(tmp_path):
-    return files(tmp_path, f"{KEYED} (1, 'right'), (2, 'absent'); {KEYLESS} ('a'), ('b'), ('b')",
+@pytest.fixture(scope="module")
+def originals(tmp_path_factory):
+    return files(tmp_path_factory.mktemp("originals"),
+                 f"{KEYED} (1, 'right'), (2, 'absent'); {KEYLESS} ('a'), ('b'), ('b')",
                  f"{KEYED} (1, 'wrong'), (3, 'surplus'); {KEYLESS} ('a'), ('a'), ('b'), ('c')")
+
+
+@pytest.fixture
+def damaged(originals, tmp_path):
+    for original in originals.source, originals.target:
+        shutil.copy(original.path, tmp_path)
+    return files(tmp_path, "", "")
 
 
 def test_undo(damaged):
@@ -186,16 +194,17 @@ def test_undo(damaged):
     undo.assert_restores(damaged, before)  # it is no longer due
 
 
-@pytest.mark.parametrize("write", ["UPDATE t SET v = 'WRONG' WHERE id = 1",
-                                   "UPDATE t SET v = 'kept' WHERE id = 3",
-                                   "INSERT INTO t VALUES (2, 'new')"])
 @pytest.mark.usefixtures("without_sanitizers")
-def test_stale_script_stops(damaged, write):
+def test_stale_script_stops(damaged):
     damaged.plan("-t", "t").expect(1)
-    damaged.target.execute(write)
-    with damaged.unchanged(damaged.target):
-        client = damaged.target.replay(damaged.script)
-    assert client.returncode != 0 and re.search("stale|Duplicate key", client.stderr)
+    planned = damaged.target.path.read_bytes()
+    for write in ("UPDATE t SET v = 'WRONG' WHERE id = 1", "UPDATE t SET v = 'kept' WHERE id = 3",
+                  "INSERT INTO t VALUES (2, 'new')"):
+        damaged.target.path.write_bytes(planned)
+        damaged.target.execute(write)
+        with damaged.unchanged(damaged.target):
+            client = damaged.target.replay(damaged.script)
+        assert client.returncode != 0 and re.search("stale|Duplicate key", client.stderr), write
 
 
 @pytest.mark.usefixtures("without_sanitizers")

@@ -8,7 +8,7 @@ import pytest
 
 from support import duckdb, matrix, program
 from support.changes import delete, insert, ordered, reported, update
-from support.duckdb import Duckdb, write_parquet
+from support.duckdb import Duckdb, on_each, write_parquet
 from support.pair import BISECT, ID_AND_TEXT
 
 pytestmark = duckdb.needed()
@@ -50,7 +50,7 @@ def arrange(parts, root, layout):
     return root
 
 
-@matrix.on("postgresql", "mariadb", "sqlite")
+@on_each("postgresql", "mariadb", "sqlite")
 def test_file_repairs_its_table(pair, tmp_path):
     path = tmp_path / "t.parquet"
     write_parquet({path: numbered(0, 3000) + " ORDER BY hash(id)"})
@@ -118,38 +118,44 @@ def test_hive_partitions(pair, tmp_path):
     assert pair.diff(source=table).expect(0).verdicts == {"t": "equal"}
 
 
+# What each table has besides a sound part, and a word of its error.
 DOUBTFUL = {
-    "empty part": ({"t/b.parquet": b""}, "b.parquet"),
-    "foreign file": ({"t/b.csv": b"id,v\n10,row 10\n11,row 11\n"}, "b.csv"),
-    "fewer columns": ({"t/b.parquet": "narrow"}, "different columns"),
-    "other types": ({"t/b.parquet": "retyped"}, "different columns"),
-    "other partitions": ({"t/x=1/b.parquet": "high"}, "partitioned by different columns"),
-    "duplicate key": ({"t/b.parquet": "low"}, "duplicate"),
-    "unfinished": ({"t/_temporary/b.parquet": "high"}, "has not finished"),
-    "delta": ({"t/_delta_log/0.json": b"{}"}, "Delta Lake"),
-    "iceberg": ({"t/metadata/v1.metadata.json": b"{}"}, "Iceberg"),
-    "same name": ({"t.parquet": "high"}, "same name"),
+    "empty": ({"/b.parquet": b""}, "b.parquet"),
+    "foreign_file": ({"/b.csv": b"id,v\n10,row 10\n11,row 11\n"}, "b.csv"),
+    "narrower": ({"/b.parquet": "narrow"}, "different columns"),
+    "retyped": ({"/b.parquet": "retyped"}, "different columns"),
+    "partitions": ({"/x=1/b.parquet": "high"}, "partitioned by different columns"),
+    "repeated": ({"/b.parquet": "low"}, "duplicate"),
+    "unfinished": ({"/_temporary/b.parquet": "high"}, "has not finished"),
+    "delta": ({"/_delta_log/0.json": b"{}"}, "Delta Lake"),
+    "iceberg": ({"/metadata/v1.metadata.json": b"{}"}, "Iceberg"),
+    "twice": ({".parquet": "high"}, "same name"),
 }
 
 
-@pytest.mark.parametrize("case", DOUBTFUL)
-def test_doubtful_folder_deletes_nothing(pair, parts, tmp_path, case):
-    layout, word = DOUBTFUL[case]
-    pair.target.create("t", ID_AND_TEXT, numbered_rows(0, 20))
-    lake = arrange(parts, tmp_path / "lake", {"t/a.parquet": "low", **layout})
+def test_doubtful_folders_delete_nothing(pair, parts, tmp_path):
+    for table, (layout, _) in DOUBTFUL.items():
+        pair.target.create(table, ID_AND_TEXT, numbered_rows(0, 20))
+        arrange(parts, tmp_path / "lake", {table + path: content for path, content
+                                           in {"/a.parquet": "low", **layout}.items()})
     with pair.unchanged(pair.target):
-        assert "unreadable" not in pair.apply("--schema", source=lake).expect_error(word).stdout
+        result = pair.apply("--schema", source=tmp_path / "lake").expect(2)
+    assert "unreadable" not in result.stdout
+    errors = result.stderr.split("tablemend: error: ")
+    for table, (_, word) in DOUBTFUL.items():
+        assert any(f'"{table}"' in error and word in error for error in errors), table
 
 
-@pytest.mark.parametrize("damage", ["truncated", "overwritten"])
-def test_damaged_part_fails_only_its_table(pair, parts, tmp_path, damage):
+def test_damaged_part_fails_only_its_table(pair, parts, tmp_path):
     whole = (parts / "high").read_bytes()
-    broken = whole[:-20] if damage == "truncated" else whole[:4] + b"\xff" * 60 + whole[64:]
-    lake = arrange(parts, tmp_path / "lake",
-                   {"t/a.parquet": "low", "t/b.parquet": broken, "u.parquet": "low"})
-    pair.target.create("t", ID_AND_TEXT, numbered_rows(0, 20))
-    pair.target.create("u", ID_AND_TEXT, numbered_rows(0, 10))
-    assert pair.diff(source=lake).expect(2).verdicts == {"t": "failed", "u": "equal"}
+    lake = arrange(parts, tmp_path / "lake", {
+        "truncated/a.parquet": "low", "truncated/b.parquet": whole[:-20],
+        "overwritten/a.parquet": "low",
+        "overwritten/b.parquet": whole[:4] + b"\xff" * 60 + whole[64:], "u.parquet": "low"})
+    for table, end in ("truncated", 20), ("overwritten", 20), ("u", 10):
+        pair.target.create(table, ID_AND_TEXT, numbered_rows(0, end))
+    assert pair.diff(source=lake).expect(2).verdicts == {
+        "truncated": "failed", "overwritten": "failed", "u": "equal"}
     with pair.unchanged(pair.target):
         pair.apply(source=lake).expect(2)
 
@@ -210,7 +216,7 @@ def test_int96_is_exact_or_refused(pair, tmp_path):
     assert result.verdicts == {"t": "failed", "u": "equal"}
 
 
-@matrix.on("postgresql", "mariadb")
+@on_each("postgresql", "mariadb")
 def test_sorted_file_is_compared_in_chunks(pair, tmp_path):
     """The key is of a type that the driver cannot read as it is, and crosses zero."""
     def row(number):

@@ -18,6 +18,13 @@ def needed():
                               reason="tests/run --versions adds DuckDB")
 
 
+def on_each(first, *others):
+    """Like matrix.on(), but only the complete run repeats the test on the `others`, because each
+    start of DuckDB is costly."""
+    repeated = [pytest.param(pair, marks=pytest.mark.complete_run) for pair in others]
+    return pytest.mark.parametrize("pair", [first, *repeated], indirect=True)
+
+
 def literal(text):
     return "'" + str(text).replace("'", "''") + "'"
 
@@ -35,7 +42,7 @@ def shell(script, *arguments):
 
 def run(script, *arguments):
     """Run a script that must succeed, and return the rows that it prints, as dictionaries."""
-    process = shell("SET TimeZone = 'UTC';" + script, "-bail", "-jsonlines", *arguments)
+    process = shell("SET TimeZone = 'UTC'; SET threads = 1;" + script, "-bail", "-jsonlines", *arguments)
     assert process.returncode == 0, process.stderr
     return [json.loads(line) for line in process.stdout.split("\n") if line]
 
@@ -56,7 +63,8 @@ class Duckdb:
 
     def __init__(self, path, script=""):
         self.path = path
-        self.execute(script)
+        if script or not path.exists():
+            self.execute(script)
 
     def url(self):
         return str(self.path)

@@ -60,7 +60,7 @@ static void keep_pairs(ChangeLog *log, const GPtrArray *pairs)
             g_ptr_array_add(log->context.pairs, pairs->pdata[i]);
 }
 
-ChangeLog *changelog_open(Server *server, const GPtrArray *pairs, char **lack, GError **error)
+ChangeLog *changelog_try_open(Server *server, const GPtrArray *pairs, char **lack, GError **error)
 {
     const LogFormat *format = find_format(server);
     if (!format || !log_stream_is_supported(server->endpoint)) {
@@ -79,18 +79,26 @@ ChangeLog *changelog_open(Server *server, const GPtrArray *pairs, char **lack, G
     log->context.omissions = g_hash_table_new(NULL, NULL);
     keep_pairs(log, pairs);
 
+    g_autoptr(GError) failure = NULL;
+    disconnect(log, NULL);
+    if (reconnect(log, &failure))
+        return g_steal_pointer(&log);
+    if (error_is(failure, ERROR_REFUSED))
+        *lack = g_strdup(failure->message);
+    else
+        error_move(error, &failure);
+    return NULL;
+}
+
+ChangeLog *changelog_open(Server *server, const GPtrArray *pairs, char **lack, GError **error)
+{
     for (guint tries = 0;; tries++) {
         g_autoptr(GError) failure = NULL;
-        disconnect(log, NULL);
-        if (reconnect(log, &failure))
-            return g_steal_pointer(&log);
-        if (error_is(failure, ERROR_REFUSED)) {
-            *lack = g_strdup(failure->message);
-            return NULL;
-        }
+        ChangeLog *log = changelog_try_open(server, pairs, lack, &failure);
         if (!error_is(failure, ERROR_CONTENTION)) {
-            error_move(error, &failure);
-            return NULL;
+            if (failure)
+                error_move(error, &failure);
+            return log;
         }
         if (tries == 0)
             g_message("waiting for a long transaction on the %s to end, to start its change log",

@@ -15,6 +15,11 @@ typedef struct {
     guint matches, mismatches;
     gboolean is_sparse;
     Change *difference; /* as the latest mismatch showed it */
+
+    /* A mismatch was seen at a sample, or on both sides of one. Otherwise the source may have had
+     * the replica's row between two samples. */
+    gboolean spans_sample;
+    guint64 sample; /* the one before the latest mismatch */
 } Votes;
 
 typedef struct {
@@ -69,12 +74,14 @@ static gboolean is_different(const Votes *votes, const History *history)
     if (history_is_one_position(history) ||
         (votes->difference && votes->difference->kind == CHANGE_UPDATE))
         needed--;
-    return votes->mismatches >= needed && votes->mismatches > 4 * votes->matches;
+    return votes->spans_sample && votes->mismatches >= needed &&
+           votes->mismatches > 4 * votes->matches;
 }
 
 static gboolean is_clear(const Votes *votes)
 {
-    return is_equal(votes) || (votes->matches == 0 && votes->mismatches > MISMATCHES_NEEDED);
+    return is_equal(votes) ||
+           (votes->spans_sample && votes->matches == 0 && votes->mismatches > MISMATCHES_NEEDED);
 }
 
 /* Whether more votes are needed for a key at this position; or, without a history, at any. */
@@ -89,7 +96,8 @@ static gboolean needs_votes(const Comparer *comparer, const History *history, gu
     return FALSE;
 }
 
-static void vote(Votes *votes, const HistorySpan *span, const RowPair *rows)
+static void vote(Votes *votes, const HistorySpan *span, const RowPair *rows, guint64 position,
+                 guint64 sample)
 {
     RowPair then = history_pair_with(span, rows);
     if (!row_pair_differs(&then)) {
@@ -98,6 +106,9 @@ static void vote(Votes *votes, const HistorySpan *span, const RowPair *rows)
     }
     votes_clear(votes);
     votes->difference = row_pair_to_change(&then);
+    votes->spans_sample |= position == sample || position == span->from || position == span->to ||
+                           (votes->mismatches > 0 && sample != votes->sample);
+    votes->sample = sample;
     votes->mismatches++;
 }
 
@@ -112,6 +123,7 @@ static gboolean count_votes(const Comparer *comparer, History *history, guint64 
         !history_locate_replica(history, position, error) ||
         !row_read_run(after, target, (RowReadQuery){0}, error))
         return FALSE;
+    guint64 sample = history_find_sample(history, *position);
     for (guint i = 0; i < after->len; i++) {
         Votes *votes = &g_array_index(comparer->all_votes, Votes, i);
         const RowPair *rows = &g_array_index(after, RowPair, i);
@@ -119,7 +131,7 @@ static gboolean count_votes(const Comparer *comparer, History *history, guint64 
         if (!span && rows->held[TARGET] == 0 && votes->is_sparse)
             span = history_find_lasting(history, i, *position);
         if (span && row_pairs_agree(&g_array_index(before, RowPair, i), rows, TARGET))
-            vote(votes, span, rows);
+            vote(votes, span, rows, *position, sample);
     }
     return TRUE;
 }

@@ -31,6 +31,7 @@ struct History {
 
     char *reference; /* the first position, as text */
     guint64 first, last;
+    GArray *sampled; /* guint64: the positions of the samples of all keys, in order */
     gint64 duration; /* of the sampling */
 
     guint64 applied;
@@ -49,6 +50,7 @@ void history_free(History *history)
         span_clear(&history->keys[i].lasting);
     }
     g_free(history->keys);
+    g_array_unref(history->sampled);
     g_free(history->reference);
     g_free(history);
 }
@@ -144,6 +146,7 @@ static gboolean sample_all(Sampler *sampler, GError **error)
         !read_position(history, SOURCE, &history->last, error) ||
         !row_read_run(sampler->uncommitted, &sampler->dirty, (RowReadQuery){0}, error))
         return FALSE;
+    g_array_append_val(history->sampled, history->last);
     for (guint i = 0; i < history->count; i++) {
         KeyHistory *key = &history->keys[i];
         const RowPair *rows = &g_array_index(sampler->committed, RowPair, i);
@@ -216,8 +219,10 @@ History *history_record(Replica *replica, SourceLock *lock, const GPtrArray *cha
                         GError **error)
 {
     g_autoptr(History) history = g_new(History, 1);
-    *history = (History){
-        .replica = replica, .keys = g_new0(KeyHistory, changes->len), .count = changes->len};
+    *history = (History){.replica = replica,
+                         .keys = g_new0(KeyHistory, changes->len),
+                         .count = changes->len,
+                         .sampled = g_array_new(FALSE, FALSE, sizeof(guint64))};
     Connection dirty = {.server = replica_connections(replica)->side[SOURCE].server,
                         .manual_throttle = TRUE};
     g_auto(Sampler) sampler = {history, lock, dirty, row_read_new(), row_read_new()};
@@ -299,6 +304,14 @@ const HistorySpan *history_find(const History *history, guint index, guint64 pos
             return position <= span->to ? span : NULL;
     }
     return NULL;
+}
+
+guint64 history_find_sample(const History *history, guint64 position)
+{
+    for (guint i = history->sampled->len; i-- > 0;)
+        if (g_array_index(history->sampled, guint64, i) <= position)
+            return g_array_index(history->sampled, guint64, i);
+    return history->first;
 }
 
 const HistorySpan *history_find_lasting(const History *history, guint index, guint64 position)

@@ -45,6 +45,10 @@ gboolean history_is_one_position(const History *history);
 /* Returns what the key at `index` held at a position, or NULL if no sample tells. */
 const HistorySpan *history_find(const History *history, guint index, guint64 position);
 
+/* Returns the position of the latest sample that is not after `position`. Between two samples, a
+ * row may have changed and changed back. */
+guint64 history_find_sample(const History *history, guint64 position);
+
 /* If the source had the key in every sample, returns its last row as a span of all positions, and
  * otherwise NULL. Such a row belongs on the replica, though not exactly with those values. */
 const HistorySpan *history_find_lasting(const History *history, guint index, guint64 position);

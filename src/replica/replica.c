@@ -33,6 +33,7 @@ struct Replica {
     GPtrArray *all, *from_source; /* the target's Channels; `all` owns them */
     GPtrArray *followed[SIDES];   /* copies of the Channels that barriers wait for */
     gboolean is_cluster, is_lagging, is_repairing, has_announced_wait;
+    gboolean has_seen_statements; /* in the log, whatever the global setting says */
     Pacer pacer;
     Resumer *resumer;    /* the same for all links of a chain */
     Row *first_position; /* of the first barrier */
@@ -586,12 +587,19 @@ gboolean replica_await_source(Replica *replica, GError **error)
 
 /* Ordered reads */
 
+void replica_note_statements(Replica *replica)
+{
+    replica->has_seen_statements = TRUE;
+}
+
 gboolean replica_has_had_statements(Replica *replica, gboolean *answer, GError **error)
 {
     const Row *first = replica->first_position;
     g_auto(LogPosition) now = {0};
     *answer = FALSE;
     if (replica->is_cluster || !dialect_get(dialect_of(replica, SOURCE), "primary-logs-statements"))
+        return TRUE;
+    if ((*answer = replica->has_seen_statements))
         return TRUE;
     if (!read_position(replica, TARGET, &now, error))
         return FALSE;

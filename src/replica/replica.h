@@ -107,6 +107,9 @@ gboolean replica_try_barrier(Replica *replica, Side follower, gint64 deadline, g
 /* Returns once the replica is within --max-lag. Any thread may call this. */
 gboolean replica_pace(Replica *replica, GError **error);
 
+/* Records that the source's log has shown a statement, which one session can choose to log. */
+void replica_note_statements(Replica *replica);
+
 /* Finds out whether the source may have logged statements, rather than rows, since the first
  * barrier. */
 gboolean replica_has_had_statements(Replica *replica, gboolean *answer, GError **error);

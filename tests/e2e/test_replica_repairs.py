@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support import replication, servers
-from support.background import Background
+from support.background import Background, wait_until
 from support.changes import delete, insert, ordered, reported, update
 from support.replication import Writer
 from test_replicas import ALL, BINLOG, WRITE, assert_repaired, damage_target, on
@@ -140,6 +140,55 @@ def test_damaged_busy_rows_are_repaired(live):
         assert result.verdicts["t"] == "repaired"
         assert_repaired(live)
     print(f"{writer.writes} writes, whose worst stall was {writer.worst_stall:.3f} s")
+
+
+@on(postgresql=[{}], mariadb=[ROWS])
+@pytest.mark.parametrize("reads_log", [False, True])
+def test_a_row_that_goes_and_comes_back_between_two_reads_is_left_alone(live, reads_log):
+    """The replica stands still between the delete and the insert. Reads alone see through that
+    once, and the source's log every time."""
+    live.fill(2)
+    live.replicate("gate", "id INTEGER PRIMARY KEY, n INTEGER", [(key, 0) for key in range(3)])
+    live.target.query("UPDATE t SET note = 'wrong' WHERE id = 1")
+    source = None
+    if not reads_log:
+        reader = live.source.account("secret", "SELECT ON t")
+        if live.source.server.name == "mariadb":
+            live.source.query(f"GRANT BINLOG MONITOR ON *.* TO {reader}")
+        source = live.source.url(reader, "secret")
+    with (lagging(live), contextlib.ExitStack() as gates,
+          Background(live, "apply", "--replica", "-t", "t", source=source) as run):
+        run.read_log_until("IN (1)", 8)
+        for number in (1, 2) if reads_log else (1,):
+            run.send(signal.SIGSTOP)
+            gate = replication.connect(live.target)
+            gate.cursor().execute("BEGIN")
+            gate.cursor().execute(f"SELECT * FROM gate WHERE id = {number} FOR UPDATE")
+            for statement in ("DELETE FROM t WHERE id = 1",
+                              f"UPDATE gate SET n = {number} WHERE id = 0",
+                              f"UPDATE gate SET n = 1 WHERE id = {number}",
+                              "INSERT INTO t VALUES (1, 0, 'back')"):
+                live.source.query(statement)
+            gates.close()
+            gates.callback(gate.close)
+            wait_until(lambda: live.target.query("SELECT n FROM gate WHERE id = 0") == [(number,)])
+            run.send(signal.SIGCONT)
+            run.read_log_until("IN (1)", 100 * number)
+        assert not live.target.query("SELECT id FROM t WHERE id = 1")
+        gates.close()
+        result = run.finish().expect(0)
+    assert not result.rows and ("going by reads alone" in result.stderr) != reads_log
+    assert_repaired(live)
+
+
+@on(mariadb=[ROWS])
+def test_a_session_that_logs_statements_is_noticed(live):
+    live.fill(2)
+    live.target.query("UPDATE t SET n = 1000000 WHERE id = 1")
+    with lagging(live), repeating(live, "SET binlog_format = STATEMENT",
+                                  "UPDATE t SET n = n + 1 WHERE id = 1", pause=0.05):
+        assert timed(live.apply).expect(0).verdicts["t"] == "repaired"
+    assert_repaired(live)
 
 
 @in_soak_everywhere(mariadb=[ROWS])

@@ -172,6 +172,7 @@ static gboolean run_group(const GPtrArray *parts, GError **error)
         PartCommand *part = parts->pdata[i];
         part->run.member = job_group_add(group);
         part->run.salt = salt;
+        part->settings.replica_options.holds_up_others = parts->len > 1;
     }
     for (guint i = 0; i < parts->len; i++)
         g_ptr_array_add(workers, worker_start(run_part, parts->pdata[i]));

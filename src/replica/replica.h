@@ -26,6 +26,8 @@ typedef struct {
      * the top down. It may be NULL. */
     GPtrArray *relays;
     gboolean logs_repair; /* --log-repair */
+
+    gboolean holds_up_others; /* other targets wait while this one pauses for --max-lag */
 } ReplicaOptions;
 
 /* Fails, with a remedy, unless the target has a channel from the source. `cluster` comes from

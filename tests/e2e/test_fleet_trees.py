@@ -9,6 +9,7 @@ import os
 import random
 import signal
 import sqlite3
+import time
 import types
 
 import pytest
@@ -132,6 +133,28 @@ def test_a_replica_that_refuses_the_account_fails_alone(tree):
         tree.first.label(): "repaired", tree.second.label(): "failed",
         tree.chained.label(): "equal"}
     tree.assert_equal()
+
+
+@on("mariadb")
+def test_a_replica_that_falls_behind_holds_up_the_others_once(tree):
+    for number in range(30):
+        tree.fill(f"crm.t{number:02}", 1)
+    pair = types.SimpleNamespace(source=None, target=None)
+    with (contextlib.closing(tree.second.connect()) as blocker,
+          tree.writing("shop.orders", [0]),
+          Background(pair, "diff", "--max-lag", 1, "--wait", 4, "--jobs", 1,
+                     source=tree.primary.url("crm"), target="--all-replicas") as run):
+        run.read_log_until('compared "people"')
+        blocker.cursor().execute("LOCK TABLES shop.orders READ")
+        for table in "t05", "t10":
+            time.sleep(1.1)  # so that the lag outgrows --max-lag
+            run.read_log_until(f'compared "{table}"')
+        result = run.finish().expect(2)
+    assert result.stderr.count("pausing, as the replica") == 1
+    assert [(entry["target"], entry["verdict"]) for entry in result.run["targets"]
+            if entry["verdict"] != "equal"] == [(tree.second.label("crm"), "failed")]
+    assert {entry["table"] for entry in result.objects if entry["type"] == "table"
+            and entry["target"] == tree.chained.label("crm")} >= {"people", "t29"}
 
 
 @on("mariadb")

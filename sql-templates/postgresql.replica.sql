@@ -27,6 +27,11 @@ WHERE pg_is_in_recovery()
 --: replica-status-grant = let the account read pg_subscription and pg_stat_subscription
 --: replica-sign = SELECT 1 FROM pg_subscription_rel LIMIT 1
 
+-- A recheck that reads the change log must leave some slots and senders for the real replicas.
+--: primary-log-is-crowded
+SELECT (current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots) < 3
+        OR current_setting('max_wal_senders')::int - (SELECT count(*) FROM pg_stat_replication) < 3)::int
+
 -- A replica whose position is ahead of this server's must have read another server's log.
 --: is-not-ahead
 CASE WHEN pg_is_in_recovery() THEN false ELSE $[${offset} <= pg_current_wal_insert_lsn()$|true$] END

@@ -1,6 +1,7 @@
 #include "replica/source-writes.h"
 
 #include "changelog/changelog.h"
+#include "util/error.h"
 
 enum {
     FILTER_BITS = 1 << 26,
@@ -140,13 +141,26 @@ static void do_without_log(SourceWrites *writes, const char *reason)
     g_clear_pointer(&writes->log, changelog_close);
 }
 
+/* The jobs of several targets open their logs in turn, so that each counts those of the others. */
+static ChangeLog *open_log(Connection *source, const GPtrArray *pairs, char **lack, GError **error)
+{
+    static GMutex opening;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&opening);
+    gboolean is_crowded = FALSE;
+    if (!connection_open(source, error) ||
+        !connection_query_flag(source, "primary-log-is-crowded", &is_crowded, error))
+        return NULL;
+    *lack = is_crowded ? g_strdup("another reader could keep a replica out") : NULL;
+    return is_crowded ? NULL : changelog_try_open(source->server, pairs, lack, error);
+}
+
 SourceWrites *source_writes_open(Replica *replica, const GPtrArray *pairs, GError **error)
 {
     g_autoptr(SourceWrites) writes = g_new(SourceWrites, 1);
     g_autoptr(GError) failure = NULL;
     g_autofree char *lack = NULL;
-    Server *source = replica_connections(replica)->side[SOURCE].server;
-    *writes = (SourceWrites){replica, changelog_try_open(source, pairs, &lack, &failure),
+    Connection *source = &replica_connections(replica)->side[SOURCE];
+    *writes = (SourceWrites){replica, open_log(source, pairs, &lack, &failure),
                              g_malloc0(FILTER_BITS / 8), g_random_int()};
     if (error_is(failure, ERROR_INTERRUPTED)) {
         error_move(error, &failure);

@@ -13,7 +13,7 @@ import pytest
 from support import database, pgbouncer, replication, servers
 from support.background import wait_until
 from support.changes import delete, insert, ordered, reported, update
-from support.matrix import available
+from support.matrix import OLDEST, available
 from support.pair import Pair
 from support.watch import Watch
 
@@ -38,7 +38,8 @@ MARIADB_KEYS = [("UUID", "'123e4567-e89b-12d3-a456-426655440000'"), ("INET6", "'
 
 def on(*engines):
     return pytest.mark.parametrize("engine", [
-        pytest.param(engine, marks=pytest.mark.xdist_group(f"log-{engine}"))
+        pytest.param(engine, marks=[pytest.mark.xdist_group(f"log-{engine}"),
+                                    *[pytest.mark.complete_run] * (engine in OLDEST)])
         for engine in available(engines)])
 
 

@@ -40,6 +40,7 @@ class Watch:
         for reader in self._readers:
             reader.join()
         self._process.__exit__(*exception)
+        assert not program.SANITIZER_REPORT.search(self.log), str(self)
 
     def __str__(self):
         return f"-- stdout\n{''.join(self._output[-40:])}-- stderr\n{''.join(self._log[-40:])}"

@@ -42,7 +42,7 @@ void job_suggest_rules(const Job *job)
         TableResult *result = job->tables.results->pdata[i];
         const DiffCounts *counts = &result->compare.counts;
         g_clear_pointer(&result->compare.suggestions, g_ptr_array_unref);
-        if (!result->compare.is_done || diff_counts_total(counts) == 0)
+        if (!result->compare.is_done || diff_counts_total(counts) + counts->still_changing == 0)
             continue;
         g_autoptr(GPtrArray) updates = sample_updates(job->spool, result->pair);
         guint64 rows = MAX(MIN(counts->rows[SOURCE], counts->rows[TARGET]), 1);

@@ -36,6 +36,8 @@ SAME_AS_CLEAN = {
               ""),
     "TRUE": (edited("true", "TRUE", "false", "No"), ""),
     "trailing separator": (edited("\n", ",\n"), ""),
+    "row numbers": ("".join(f"{n or ''},{line}" for n, line in enumerate(CLEAN.splitlines(True))),
+                    ""),
     "typed by hand": (edited(",", ", ", "007", '"007"'), ""),
     "quoted numbers": (edited("3,,,,", '"3",,"","",""', "1234.5", '"1234.50"'), ""),
     "decimal commas": (edited(",", ";", "1234.5", "1.234,50", "-0.25", "-0,25"), ""),
@@ -85,6 +87,8 @@ REFUSED = {
     "repeated header": (CLEAN + HEADER, "line 5 repeats"),
     "column twice": (edited("active", "Name"), "twice"),
     "unnamed column": (edited("active", ""), "line 2, column 5"),
+    "shifted header": ("," + HEADER + "x,1,a,1,,\n", "line 2, column 1"),
+    "unnamed first column": (",id,name,day,active\n5,1,a,,\n", "line 2, column 1"),
     "empty": ("", "empty"),
     "many fields": (CLEAN + "," * 5000, "line 5", "1900"),
 }
@@ -164,3 +168,30 @@ def test_characters_and_quotes_may_straddle_blocks(pair):
                                        "date-format=YYYY", "header=0", "empty-rows=yes"])
 def test_wrong_parameter_is_named(pair, parameter):
     pair.diff(source=save(pair, CLEAN, parameter)).expect_error(parameter.split("=")[0])
+
+
+@on("postgresql")
+def test_server_parses_its_own_types(pair):
+    pair.target.create("t", "id INTEGER PRIMARY KEY, span INTERVAL, host INET, list INTEGER[]",
+                       [(n, "01:00:00", "10.0.0.1", "{1,2}") for n in range(-1, 5100)])
+    text = "id,span,host,list\n" + "".join(f'{n},1 hour,10.0.0.1/32,"{{1, 2}}"\n'
+                                           for n in range(-1, 5100))
+    pair.diff(source=save(pair, text)).expect(0)
+    assert len(pair.diff(source=save(pair, text.replace("\n7,1", "\n7,2"))).expect(1).rows) == 1
+    with pair.unchanged():
+        pair.run("apply", source=save(pair, text.replace("\n5050,1 hour", "\n9999,soon"))
+                 ).expect_error("line 5053", '"span"', "soon")
+
+
+@on("postgresql", "mariadb")
+def test_single_bit_is_a_boolean(pair):
+    pair.target.create("t", "id INTEGER PRIMARY KEY, v BIT(1)")
+    pair.apply(source=save(pair, "id,v\n1,TRUE\n2,0\n")).expect(0)
+    assert [(int(n),) for n, in pair.target.query("SELECT id FROM t WHERE v = B'1'")] == [(1,)]
+    pair.diff(source=save(pair, "id,v\n1,1\n2,false\n")).expect(0)
+
+
+@on("postgresql")
+def test_names_that_are_almost_csv_are_explained(pair):
+    pair.diff(source="t.csv.gz").expect_error("compressed", "/dev/stdin")
+    pair.diff(source="t.csv?null=x").expect_error("csv:PATH")

@@ -257,3 +257,18 @@ def test_files_are_shards(pair, parts, tmp_path):
                         naming=["two shards", "b/t.parquet", "c/t.parquet"])
     pair.apply("--source", second, source=first).expect(0)
     pair.assert_target(numbered_rows(0, 20))
+
+
+@matrix.on("postgresql")
+def test_partition_columns_take_the_other_sides_types(pair, tmp_path):
+    table = tmp_path / "t"
+    write_parquet({table / "month=01/paid=true/part-0.parquet": "SELECT 1 AS id",
+                   table / "month=10/paid=False/part-0.parquet": "SELECT 2 AS id"})
+    pair.target.create("t", "id INTEGER, month INTEGER, paid BOOLEAN, PRIMARY KEY (month, id)",
+                       [(1, 1, True), (2, 10, True)])
+    assert "nullable" not in pair.diff("--where", "month < 5", source=table).expect(0).stdout
+    pair.apply(source=table).expect(0)
+    pair.assert_target([(1, 1, True), (2, 10, False)])
+    (table / "month=01").rename(table / "month=1.4")
+    with pair.unchanged():
+        pair.run("apply", source=table).expect_error("1.4", "not an integer")

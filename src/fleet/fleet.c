@@ -273,27 +273,27 @@ static GPtrArray *choose_databases(const Settings *settings, Probe *source, GPtr
 /* Finished databases are reported again in every window, which takes time. So a window begins with
  * the database in which the one before has run out of time, and comes to the finished ones last. */
 
-static char *build_bookmark_path(const Settings *settings)
+static char *build_next_database_path(const Settings *settings)
 {
     return settings->checkpoint_path
                ? g_build_filename(settings->checkpoint_path, "next-database", NULL)
                : NULL;
 }
 
-static guint find_first_database(const char *bookmark, const GPtrArray *databases)
+static guint find_first_database(const char *next_path, const GPtrArray *databases)
 {
     g_autofree char *name = NULL;
-    if (bookmark && g_file_get_contents(bookmark, &name, NULL, NULL))
+    if (next_path && g_file_get_contents(next_path, &name, NULL, NULL))
         for (guint i = 0; i < databases->len; i++)
             if (g_str_equal(((const DatabaseChoice *)databases->pdata[i])->names[SOURCE], name))
                 return i;
     return 0;
 }
 
-static gboolean write_bookmark(const char *bookmark, const char *database, GError **error)
+static gboolean save_next_database(const char *next_path, const char *database, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    return g_file_set_contents(bookmark, database, -1, &failure) ||
+    return g_file_set_contents(next_path, database, -1, &failure) ||
            error_set(error, ERROR_FILE, "cannot save the progress: %s", failure->message);
 }
 
@@ -313,10 +313,10 @@ static gboolean run_all_databases(KnownTargets *known, GError **error)
     if (!has_own_replicas && !(targets = find_targets(known, NULL, error)))
         return FALSE;
 
-    g_autofree char *bookmark = build_bookmark_path(fleet->settings);
-    guint first = find_first_database(bookmark, databases);
-    if (bookmark)
-        g_ptr_array_add(fleet->spent_checkpoints, g_strdup(bookmark));
+    g_autofree char *next_path = build_next_database_path(fleet->settings);
+    guint first = find_first_database(next_path, databases);
+    if (next_path)
+        g_ptr_array_add(fleet->spent_checkpoints, g_strdup(next_path));
     for (guint i = 0; i < databases->len; i++) {
         const DatabaseChoice *database = databases->pdata[(first + i) % databases->len];
         const char *name = database->names[SOURCE];
@@ -331,7 +331,7 @@ static gboolean run_all_databases(KnownTargets *known, GError **error)
             g_message("the database \"%s\" has no replicas", name);
         else if (!run_database(known, own ? own : targets, database, paired, error))
             return FALSE;
-        if (had_time && fleet->is_out_of_time && !write_bookmark(bookmark, name, error))
+        if (had_time && fleet->is_out_of_time && !save_next_database(next_path, name, error))
             return FALSE;
     }
     TargetSummary total = run_summary_total(fleet->summary);

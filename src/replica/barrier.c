@@ -1,7 +1,8 @@
 /* The functions of replica.h that wait: barriers, ordered reads, and the pauses of --max-lag. */
-#include "replica/link.h"
+#include "replica/replica.h"
 
 #include "db/deadline.h"
+#include "replica/link.h"
 #include "util/error.h"
 
 enum {

@@ -1,7 +1,11 @@
 /* The inside of a Replica, for replica.c, which opens it, and barrier.c, which waits for it. */
 #pragma once
 
-#include "replica/replica.h"
+#include "db/connection-pair.h"
+#include "replica/options.h"
+#include "replica/resume.h"
+
+typedef struct Replica Replica;
 
 /* A position in one side's log, as "primary-position" returns it. For a chained replica it is first
  * a position in the source's log, and moves down the chain as each relay reaches it. */

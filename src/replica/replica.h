@@ -9,6 +9,7 @@
 
 #include "db/connection-pair.h"
 #include "replica/channel.h"
+#include "replica/options.h"
 #include "replica/resume.h"
 
 typedef struct Replica Replica;
@@ -16,19 +17,6 @@ typedef struct Replica Replica;
 enum {
     QUICK_BARRIER_MICROSECONDS = 700000 /* rows may stay locked on the source for such a barrier */
 };
-
-typedef struct {
-    guint wait;       /* --wait, in seconds; 0 for the default */
-    guint max_lag;    /* --max-lag, in seconds; 0 for no limit */
-    gboolean resumes; /* --resume-replication */
-
-    /* For a chained replica, the Endpoints of the replicas between the source and the target, from
-     * the top down. It may be NULL. */
-    GPtrArray *relays;
-    gboolean logs_repair; /* --log-repair */
-
-    gboolean holds_up_others; /* other targets wait while this one pauses for --max-lag */
-} ReplicaOptions;
 
 /* Fails, with a remedy, unless the target has a channel from the source. `cluster` comes from
  * topology_find_cluster(), and may be NULL. */

@@ -213,7 +213,8 @@ def test_an_ignored_column_need_be_in_only_one_database(tree):
 @on("mariadb")
 def test_a_masked_column_need_be_in_only_one_database(tree):
     def diff(*options):
-        return program.run("diff", "--all-databases", tree.primary.url(), tree.first.url(), *options)
+        return program.run("diff", "--all-databases", tree.primary.url(), tree.first.url(),
+                           *options)
 
     tree.primary.query("ALTER TABLE shop.orders ADD card INTEGER")
     tree.catch_up()

@@ -127,7 +127,7 @@ static gboolean fail_in_field(const CsvParser *parser, const char *problem, cons
     return error_set_hint(error, "%s", hint);
 }
 
-static gboolean feed_piece(CsvParser *parser, const char *text, gsize length, GError **error)
+static gboolean parse_piece(CsvParser *parser, const char *text, gsize length, GError **error)
 {
     parser->fed += length;
     gsize parsed = csv_parse(&parser->library, text, length, end_field, end_record, parser);
@@ -153,7 +153,7 @@ gboolean csv_parser_feed(CsvParser *parser, const char *text, gsize length, GErr
         const char *next = memchr(text + 1, parser->syntax.quote, (gsize)(end - text - 1));
         next = next ? next : end;
         parser->has_met_quote |= *text == parser->syntax.quote;
-        if (!feed_piece(parser, text, (gsize)(next - text), error))
+        if (!parse_piece(parser, text, (gsize)(next - text), error))
             return FALSE;
         text = next;
     }

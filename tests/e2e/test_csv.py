@@ -58,7 +58,8 @@ def test_file_is_a_target_for_diff_only(pair):
         [update(1, "code"), delete(3), insert(4)])
     for command in "plan", "apply":
         pair.run(command, target=file).expect_error("only read")
-    pair.run("plan", "-o", file, source=file, target=pair.source.url()).expect_error("would replace")
+    onto_file = pair.run("plan", "-o", file, source=file, target=pair.source.url())
+    onto_file.expect_error("would replace")
     assert file.read_text() == FILE
 
 
@@ -106,7 +107,7 @@ def test_rows_are_found_by_any_type_of_key(pair, case, key):
 @on("postgresql")
 def test_filters_compare_by_value(pair):
     pair.target.create("t", "id int PRIMARY KEY, price numeric(10,2), at timestamp, active boolean")
-    file = save(pair, "id,price,at,active\n1,9.5,2026-01-01 00:00,TRUE\n2,100,2026-01-01 08:00,no\n")
+    file = save(pair, "id,price,at,active\n1,9.5,2026-01-01 00:00,TRUE\n2,100,2026-01-01 8:00,no\n")
     for condition, key in [("price > 10", 2), ("price = 9.50", 1), ("at <= '2026-01-01'", 1),
                            ("active", 1), ("active = false", 2)]:
         assert reported(pair.diff("--where", condition, source=file).expect(1)) == [insert(key)]

@@ -32,8 +32,8 @@ SAME_AS_CLEAN = {
     "sep line": ("sep=;\n" + edited(",", ";"), ""),
     "empty rows": (edited("\n2", "\n\n,,,,\n  \n2") + "\n\n", ""),
     "header case": (edited(HEADER, "ID,Name , PRICE,Day,active\n"), ""),
-    "order": ("active,id,day,price,name\nt,1,2026-12-25,1234.5,Zoë\nf,2,2026-01-13,-.25,007\n,3,,,\n",
-              ""),
+    "order": ("active,id,day,price,name\nt,1,2026-12-25,1234.5,Zoë\n"
+              "f,2,2026-01-13,-.25,007\n,3,,,\n", ""),
     "TRUE": (edited("true", "TRUE", "false", "No"), ""),
     "trailing separator": (edited("\n", ",\n"), ""),
     "row numbers": ("".join(f"{n or ''},{line}" for n, line in enumerate(CLEAN.splitlines(True))),

@@ -413,7 +413,7 @@ static gboolean check_hidden_columns(const TablePair *pair, const GArray *matche
     return TRUE;
 }
 
-/* A table that lacks the column is compared and repaired as usual. */
+/* A table that lacks the column is compared as usual. A safety check refuses to delete from it. */
 static gboolean attach_mark(TablePair *pair, GArray *matched, ConnectionPair *connections,
                             const PairingOptions *options, GError **error)
 {

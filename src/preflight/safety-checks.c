@@ -283,6 +283,22 @@ static gboolean check_deletes(const TableCheck *check, GError **error)
     return TRUE;
 }
 
+/* With --soft-delete the user expects every row to stay. */
+static void check_missing_mark(const TableCheck *check)
+{
+    const char *mark = check->repair->options.soft_delete;
+    guint64 deletes = check->round->pending[CHANGE_DELETE];
+    GError *refusal = NULL;
+    if (!mark || check->result->pair->mark || deletes == 0)
+        return;
+    error_set(&refusal, ERROR_REFUSED,
+              "\"%s\" would lose %" G_GUINT64_FORMAT " row%s, as it has no column \"%s\" to mark",
+              check->label, deletes, text_plural(deletes), mark);
+    error_set_hint(&refusal, "if that is right, repair this table without --soft-delete; "
+                             "--no-delete keeps the rows");
+    table_result_fail(check->result, refusal);
+}
+
 /* Without a key, a comparison that --limit has ended may have found the old version of an edited
  * row and not the new one. */
 static void check_limit(const TableCheck *check)
@@ -368,6 +384,7 @@ static gboolean check_table(const TableCheck *check, Spool *spool, GError **erro
     check_repairable(check);
     check_storage(check);
     check_limit(check);
+    check_missing_mark(check);
     if (!is_for_replica(repair))
         check_triggers(check);
     else if (!check_replica_triggers(check, error))

@@ -53,6 +53,7 @@ Repair job_new_repair(const Job *job, Side side, Server *servers, const GPtrArra
                 .chunk_rows = settings->chunk_rows,
                 .guards = &settings->guards,
                 .no_delete = settings->compare.leave_out[CHANGE_DELETE],
+                .soft_delete = settings->pairing.soft_delete,
                 .trusts_indexes = settings->compare.trusts_indexes,
                 .keeps_to_keys = settings_pin_target(settings),
                 .backup_name = settings->backup_name,

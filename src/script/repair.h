@@ -29,6 +29,7 @@ typedef struct {
     guint chunk_rows;    /* 0 for the dialect's default */
     const GuardOptions *guards;
     gboolean no_delete;
+    const char *soft_delete; /* the column that the option names for all tables, or NULL */
     gboolean trusts_indexes;
 
     /* Repair only the keys that differed in the snapshots, as other rows may merely be late. */

@@ -67,9 +67,15 @@ def test_many_rows_take_the_faster_statements(pair):
     pair.assert_target([(key, "new", key < 20) for key in range(300)])
 
 
-def test_a_table_without_the_column_is_repaired_as_usual(pair):
+def test_a_table_without_the_column_is_repaired_but_loses_no_row(pair):
     plant(pair)
     pair.plant_one_of_each("plain")
+    before = pair.target.values("plain")
+    for command in "plan", "apply":
+        result = pair.run(command, *SOFT).expect(2)
+        assert '"plain" would lose 1 row, as it has no column "gone"' in result.stderr
+    assert pair.target.values("plain") == before
+    pair.apply("--table", "plain", "--no-insert", "--no-update").expect(1)
     assert '"plain" has no column "gone"' in pair.apply(*SOFT).expect(0).stderr
     assert_repaired(pair, "NOT gone")
     assert pair.target.values("plain") == pair.source.values("plain")

@@ -17,6 +17,8 @@ struct Follower {
     gboolean hides_values;
     LogSet *log; /* the thread's while that runs; NULL if it is not open */
     char *lack;
+    gboolean is_blocked; /* a long transaction has kept the log from being opened */
+    Arrivals *arrivals;
     GThread *thread;
     gboolean has_events; /* the thread's latest read has delivered some */
 
@@ -28,11 +30,12 @@ struct Follower {
     guint64 wanted_mark, passed_mark; /* marks are numbered from 1 */
 };
 
-Follower *follower_new(Server *server, gboolean hides_values)
+Follower *follower_new(Server *server, gboolean hides_values, Arrivals *arrivals)
 {
     Follower *follower = g_new0(Follower, 1);
     follower->server = server;
     follower->hides_values = hides_values;
+    follower->arrivals = arrivals;
     follower->inbox = inbox_new(server->side, INBOX_BYTES);
     g_mutex_init(&follower->lock);
     g_cond_init(&follower->changed);
@@ -58,6 +61,8 @@ static gboolean take_event(const LogEvent *event, gpointer data, G_GNUC_UNUSED G
     Follower *follower = data;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&follower->lock);
     inbox_add(follower->inbox, event);
+    if (follower->arrivals)
+        arrivals_add(follower->arrivals, follower->server->side, event, g_get_monotonic_time());
     follower->has_events = TRUE;
     return TRUE;
 }
@@ -162,6 +167,20 @@ void follower_stop(Follower *follower)
         g_thread_join(g_steal_pointer(&follower->thread));
 }
 
+static void open_log(Follower *follower, const GPtrArray *pairs)
+{
+    while (!follower->is_blocked || !wakeup_is_gate_requested()) {
+        follower->log = log_set_open(follower->server, pairs, &follower->lack, &follower->failure);
+        follower->is_blocked = error_is(follower->failure, ERROR_CONTENTION);
+        if (!follower->is_blocked)
+            return;
+        g_clear_error(&follower->failure);
+        g_message("waiting for a long transaction on the %s to end, to start its change log",
+                  server_name(follower->server));
+    }
+    follower->lack = g_strdup("a long transaction keeps it from starting");
+}
+
 /* A log that has failed is opened anew, because its server may have come back without one. It will
  * not show the DDL since the pairs were made, so the catalogs must be read again. */
 gboolean follower_set_pairs(Follower *follower, const GPtrArray *pairs, GError **error)
@@ -177,7 +196,7 @@ gboolean follower_set_pairs(Follower *follower, const GPtrArray *pairs, GError *
     g_clear_pointer(&follower->log, log_set_close);
     g_clear_pointer(&follower->lack, g_free);
     g_clear_error(&follower->failure);
-    follower->log = log_set_open(follower->server, pairs, &follower->lack, &follower->failure);
+    open_log(follower, pairs);
     if (was_open || follower->log)
         inbox_add(follower->inbox, &(LogEvent){.kind = LOG_EVENT_RESCAN,
                                                .reason = "the change log was interrupted",

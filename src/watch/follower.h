@@ -4,19 +4,22 @@
 #pragma once
 
 #include "db/server.h"
+#include "watch/arrivals.h"
 #include "watch/inbox.h"
 
 typedef struct Follower Follower;
 
-/* The server must have its dialect. With `hides_values`, its log is never opened. */
-Follower *follower_new(Server *server, gboolean hides_values);
+/* The server must have its dialect. With `hides_values`, its log is never opened. The events also
+ * go to `arrivals`, unless that is NULL. */
+Follower *follower_new(Server *server, gboolean hides_values, Arrivals *arrivals);
 void follower_free(Follower *follower);
 
 /* Stops the thread, and keeps the position in the log. The pairs may then be changed. */
 void follower_stop(Follower *follower);
 
 /* Gives a stopped follower its TablePairs. The log is opened if it is not open, and every table
- * must then be scanned. A server without a usable log is no error. */
+ * must then be scanned. A server without a usable log is no error. If a long transaction keeps the
+ * log from starting, this waits for its end, or does without the log once the gate is requested. */
 gboolean follower_set_pairs(Follower *follower, const GPtrArray *pairs, GError **error);
 
 /* These two are for a stopped follower. The first returns what the server lacks for a usable log,

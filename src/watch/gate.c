@@ -104,6 +104,21 @@ static gboolean decide_all(Watcher *watcher, GError **error)
     }
 }
 
+/* Equal rows do not show that the replicator has finished, if its last changes cancel out. A source
+ * that is still being written to does not prolong the wait. */
+static gboolean await_arrivals(const Watcher *watcher, GError **error)
+{
+    if (!watcher->arrivals || follower_get_lack(watcher->followers[TARGET]))
+        return TRUE;
+    gint64 deadline = arrivals_find_deadline(watcher->arrivals);
+    if (g_get_monotonic_time() < deadline)
+        g_message("waiting for the source's last changes to arrive in the target");
+    while (g_get_monotonic_time() < deadline && arrivals_find_deadline(watcher->arrivals) != 0)
+        if (!pause_briefly(deadline, error))
+            return FALSE;
+    return TRUE;
+}
+
 /* Replaces the estimated numbers of rows with counts, for as many small tables as a moment allows.
  * A table whose counts the differences do not explain is scanned. */
 static gboolean count_small_tables(Watcher *watcher, GError **error)
@@ -141,9 +156,9 @@ static gboolean run_rounds(Watcher *watcher, GError **error)
         g_clear_error(&watcher->trouble);
         if (round > 1 && !has_events[SOURCE] && !has_events[TARGET] && !watcher->needs_reload)
             return TRUE;
-        if (!decide_all(watcher, error) || !count_small_tables(watcher, error) ||
-            !decide_all(watcher, error) || !watcher_repair(watcher, error) ||
-            !decide_all(watcher, error))
+        if (!decide_all(watcher, error) || (round == 1 && !await_arrivals(watcher, error)) ||
+            !count_small_tables(watcher, error) || !decide_all(watcher, error) ||
+            !watcher_repair(watcher, error) || !decide_all(watcher, error))
             return FALSE;
         if (round == MOST_ROUNDS || (round > 1 && has_events[SOURCE])) {
             g_warning("the %s is still being written to",

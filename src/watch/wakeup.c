@@ -18,3 +18,16 @@ void wakeup_wait(gint64 until)
         continue;
     is_sent = FALSE;
 }
+
+static gint is_gate_requested;
+
+void wakeup_request_gate(void)
+{
+    g_atomic_int_set(&is_gate_requested, TRUE);
+    wakeup_send();
+}
+
+gboolean wakeup_is_gate_requested(void)
+{
+    return g_atomic_int_get(&is_gate_requested);
+}

@@ -16,12 +16,9 @@ enum {
     DEFAULT_RESCAN_SECONDS = 24 * 60 * 60
 };
 
-static gint is_gate_requested;
-
 void watch_request_gate(void)
 {
-    g_atomic_int_set(&is_gate_requested, TRUE);
-    wakeup_send();
+    wakeup_request_gate();
 }
 
 /* Starting */
@@ -82,6 +79,7 @@ static void watcher_release(Watcher *watcher)
     g_clear_pointer(&watcher->periodic_scan, background_scan_free);
     FOR_EACH_SIDE (side)
         g_clear_pointer(&watcher->followers[side], follower_free);
+    g_clear_pointer(&watcher->arrivals, arrivals_free);
     watcher_close_keys(watcher);
     g_ptr_array_unref(watcher->tables);
     g_hash_table_unref(watcher->tables_by_id);
@@ -109,9 +107,12 @@ static gboolean start(Watcher *watcher, GError **error)
         !session_connect(session, error) || !watcher_open_keys(watcher, error))
         return FALSE;
     pool_close(session->pool);
+    if (!settings->is_replica)
+        watcher->arrivals = arrivals_new(settings->compare.recheck_delay);
     FOR_EACH_SIDE (side)
-        watcher->followers[side] = follower_new(
-            &session->servers[side], side == SOURCE && settings_hide_values(watcher->settings));
+        watcher->followers[side] =
+            follower_new(&session->servers[side], side == SOURCE && settings_hide_values(settings),
+                         watcher->arrivals);
     message_drop_repeats();
     return watcher_reload(watcher, error);
 }
@@ -145,7 +146,7 @@ static gboolean step(Watcher *watcher, GError **error)
 
 static gboolean watch_until_gate(Watcher *watcher, GError **error)
 {
-    while (!g_atomic_int_get(&is_gate_requested)) {
+    while (!wakeup_is_gate_requested()) {
         GError *failure = NULL;
         if (!step(watcher, &failure) && watcher_must_end(failure))
             return error_move(error, &failure);

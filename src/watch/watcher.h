@@ -25,6 +25,7 @@ typedef struct {
     const Settings *settings; /* its command is diff, or apply for --repair */
     Session session;          /* lasts for the whole watch, and serves the followers */
     Follower *followers[SIDES];
+    Arrivals *arrivals; /* NULL with --replica, where the gate asks the replica how far it is */
 
     SharedJob *catalogs;
     ConnectionPair *connections; /* to the servers of `catalogs`, for reading keys */

@@ -126,6 +126,21 @@ def test_gate_waits_for_rows_in_flight(logged):
 
 
 @on(ONE_WAY)
+def test_gate_waits_for_changes_that_cancel_out(logged):
+    fill(logged)
+    changes = ("INSERT INTO t VALUES (7, 'brief')", "DELETE FROM t WHERE id = 7")
+    with watching(logged, *PATIENT, "-vv") as watch:
+        logged.source.execute(*changes)
+        watch.send()
+        watch.wait_for_log("waiting for the source's last changes")
+        reads = watch.log.count("target: SELECT `id`, `v` FROM")
+        logged.target.execute(changes[0])
+        watch.wait_for_log("target: SELECT `id`, `v` FROM", times=reads + 5)
+        logged.target.execute(changes[1])
+        watch.finish().expect(0)
+
+
+@on(ONE_WAY)
 def test_busy_row_that_never_arrives_is_unsettled(logged):
     with Replicator(logged, 5) as replicator, watching(logged, "--recheck", "1") as watch:
         logged.target.execute("UPDATE t SET note = 'wrong' WHERE id = 1")

@@ -1,3 +1,4 @@
+#include "watch/arrivals.h"
 #include "watch/inbox.h"
 #include "watch/table.h"
 
@@ -127,6 +128,33 @@ static void test_counts_add_up(Fixture *fixture, G_GNUC_UNUSED gconstpointer dat
     g_assert_cmpuint(watched_table_counts(table).rows[TARGET], ==, 0);
 }
 
+static void note_change(Arrivals *arrivals, const TablePair *pair, Side side, const char *key,
+                        gint64 now)
+{
+    const Value row[] = {{VALUE_INTEGER, strlen(key), key}, VALUE_OF_ABSENT};
+    arrivals_add(arrivals, side, &(LogEvent){.pair = pair, .before = row, .after = row}, now);
+}
+
+static void test_only_last_changes_are_awaited(Fixture *fixture, G_GNUC_UNUSED gconstpointer data)
+{
+    static const struct {
+        Side side;
+        const char *key;
+        gint64 now, deadline;
+    } steps[] = {
+        {SOURCE, "1", 1, 0},   {SOURCE, "1", 2, 102}, /* two changes may cancel out */
+        {TARGET, "1", 3, 0},   {TARGET, "1", 4, 0},   /* they arrive */
+        {SOURCE, "2", 5, 0},   {SOURCE, "2", 6, 106}, /* these are merged away, */
+        {SOURCE, "3", 7, 106}, {TARGET, "3", 8, 0},   /* as a later change shows */
+        {SOURCE, "2", 200, 0},                        /* old changes are forgotten */
+    };
+    g_autoptr(Arrivals) arrivals = arrivals_new(100);
+    for (guint i = 0; i < G_N_ELEMENTS(steps); i++) {
+        note_change(arrivals, &fixture->pair, steps[i].side, steps[i].key, steps[i].now);
+        g_assert_cmpint(arrivals_find_deadline(arrivals), ==, steps[i].deadline);
+    }
+}
+
 static void add(const char *path, void (*test)(Fixture *, gconstpointer))
 {
     g_test_add(path, Fixture, NULL, set_up, test, tear_down);
@@ -137,6 +165,7 @@ int main(int count, char **words)
     g_test_init(&count, &words, NULL);
     add("/inbox/keeps-each-key-once", test_inbox_keeps_each_key_once);
     add("/inbox/full", test_full_inbox_asks_for_a_scan);
+    add("/arrivals/last-changes", test_only_last_changes_are_awaited);
     add("/table/stale", test_stale_until_scan_is_decided);
     add("/table/failures", test_one_failure_is_forgiven);
     add("/table/counts", test_counts_add_up);

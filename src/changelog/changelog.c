@@ -60,7 +60,7 @@ static void keep_pairs(ChangeLog *log, const GPtrArray *pairs)
             g_ptr_array_add(log->context.pairs, pairs->pdata[i]);
 }
 
-ChangeLog *changelog_try_open(Server *server, const GPtrArray *pairs, char **lack, GError **error)
+ChangeLog *changelog_open(Server *server, const GPtrArray *pairs, char **lack, GError **error)
 {
     const LogFormat *format = find_format(server);
     if (!format || !log_stream_is_supported(server->endpoint)) {
@@ -88,22 +88,6 @@ ChangeLog *changelog_try_open(Server *server, const GPtrArray *pairs, char **lac
     else
         error_move(error, &failure);
     return NULL;
-}
-
-ChangeLog *changelog_open(Server *server, const GPtrArray *pairs, char **lack, GError **error)
-{
-    for (guint tries = 0;; tries++) {
-        g_autoptr(GError) failure = NULL;
-        ChangeLog *log = changelog_try_open(server, pairs, lack, &failure);
-        if (!error_is(failure, ERROR_CONTENTION)) {
-            if (failure)
-                error_move(error, &failure);
-            return log;
-        }
-        if (tries == 0)
-            g_message("waiting for a long transaction on the %s to end, to start its change log",
-                      server_name(server));
-    }
 }
 
 void changelog_close(ChangeLog *log)

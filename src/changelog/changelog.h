@@ -19,11 +19,9 @@ typedef struct ChangeLog ChangeLog;
  * must have its dialect, and the pairs must last until they are replaced or the log is closed.
  *
  * If the server has no usable log, this returns NULL without an error, and sets `*lack` to a new
- * string that names the missing setting or grant: "wal_level is replica, and must be logical". */
+ * string that names the missing setting or grant: "wal_level is replica, and must be logical".
+ * It fails with ERROR_CONTENTION rather than wait for a long transaction to end. */
 ChangeLog *changelog_open(Server *server, const GPtrArray *pairs, char **lack, GError **error);
-
-/* The same, but fails with ERROR_CONTENTION rather than wait for a long transaction to end. */
-ChangeLog *changelog_try_open(Server *server, const GPtrArray *pairs, char **lack, GError **error);
 
 void changelog_close(ChangeLog *log);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ChangeLog, changelog_close)

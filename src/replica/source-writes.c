@@ -151,7 +151,7 @@ static ChangeLog *open_log(Connection *source, const GPtrArray *pairs, char **la
         !connection_query_flag(source, "primary-log-is-crowded", &is_crowded, error))
         return NULL;
     *lack = is_crowded ? g_strdup("another reader could keep a replica out") : NULL;
-    return is_crowded ? NULL : changelog_try_open(source->server, pairs, lack, error);
+    return is_crowded ? NULL : changelog_open(source->server, pairs, lack, error);
 }
 
 SourceWrites *source_writes_open(Replica *replica, const GPtrArray *pairs, GError **error)

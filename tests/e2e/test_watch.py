@@ -141,6 +141,19 @@ def test_gate_waits_for_changes_that_cancel_out(logged):
 
 
 @on(ONE_WAY)
+def test_gate_scans_if_a_long_transaction_keeps_the_slot_from_starting(logged):
+    fill(logged)
+    logged.target.execute("DELETE FROM t WHERE id = 1")
+    with contextlib.closing(replication.connect(logged.source)) as session:
+        session.cursor().execute("BEGIN; UPDATE t SET v = 'uncommitted'")
+        with Watch(logged, *QUICK) as watch:
+            wait_until(lambda: logged.source.query("SELECT 1 FROM pg_replication_slots"
+                                                   " WHERE database = current_database()"))
+            result = watch.gate().expect(1)
+    assert reported(result) == [insert(1)] and "a long transaction keeps it" in watch.log
+
+
+@on(ONE_WAY)
 def test_busy_row_that_never_arrives_is_unsettled(logged):
     with Replicator(logged, 5) as replicator, watching(logged, "--recheck", "1") as watch:
         logged.target.execute("UPDATE t SET note = 'wrong' WHERE id = 1")

@@ -45,11 +45,11 @@ REPLACE(CONVERT((SELECT COLLATION(MAX(${quoted})) FROM tablemend_result) USING u
 --: zero-as-null = IF(EXTRACT(YEAR_MONTH FROM ${column}) > 0 OR DAY(${column}) > 0, ${column}, NULL)
 
 -- A sum that must overflow raises the error for a doubtful time. A date that is not on the calendar
--- stays as it is.
+-- stays as it is. INTERVAL() compares doubles much faster than integers.
 --: zoned-types = ^timestamp
 --: zone-march = (TO_DAYS(YEAR(${column}) * 10000 + 301) - 719528)
 --: zone-listed-time
-TO_SECONDS(${column}) - 62167219200 - IF(YEAR(${column}) BETWEEN 2100 AND 9998,
+TO_SECONDS(${column}) - 62167219200e0 - IF(YEAR(${column}) BETWEEN 2100 AND 9998,
     86400 * (${zone-march} - CAST(ELT(${zone-march} % 7 + 1,${marches}) AS SIGNED)), 0)
 --: zone-shift = ELT(INTERVAL(${zone-listed-time},${seconds}) + 1,${shifts-or-nulls})
 --: zone-on-calendar = YEAR(${column}) > 0 AND DAY(${column}) BETWEEN 1 AND DAY(LAST_DAY(${column}))

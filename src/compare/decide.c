@@ -3,6 +3,8 @@
 #include "compare/key.h"
 #include "util/text.h"
 
+#include <string.h>
+
 /* Tables with a key */
 
 /* Takes the rows, of which one may be NULL. */
@@ -150,6 +152,31 @@ static gboolean has_one_spelling(const TablePair *pair)
     return TRUE;
 }
 
+gboolean decide_have_same_nulls(const TablePair *pair, const Row *a, const Row *b)
+{
+    for (guint i = 0; i < pair->key_count; i++)
+        if (value_is_set(&a->cells[i]) != value_is_set(&b->cells[i]))
+            return FALSE;
+    return TRUE;
+}
+
+static void choose_target_row_like_insert(const Copies *copies, Change *change)
+{
+    const TablePair *pair = change->pair;
+    GHashTableIter iterator;
+    gpointer key = NULL;
+    g_hash_table_iter_init(&iterator, copies->spellings);
+    while (!decide_have_same_nulls(pair, change->row[TARGET], change->row[SOURCE]) &&
+           g_hash_table_iter_next(&iterator, &key, NULL)) {
+        const GString *packed = key;
+        g_autoptr(Row) spelling = row_unpack(packed->str, packed->len, pair->key_count);
+        g_autoptr(Row) old = change->row[TARGET];
+        g_autofree Value *cells = g_memdup2(old->cells, old->count * sizeof(Value));
+        memcpy(cells, spelling->cells, pair->key_count * sizeof(Value));
+        change->row[TARGET] = row_new(cells, old->count);
+    }
+}
+
 /* Sets the change's `spelled_otherwise`. That number is unknown after an earlier insert of the same
  * row, because only the server knows how it spells what was inserted. */
 static void note_spellings(const Copies *copies, Change *change, gboolean is_first)
@@ -157,6 +184,8 @@ static void note_spellings(const Copies *copies, Change *change, gboolean is_fir
     if (change->kind == CHANGE_INSERT && !is_first && !has_one_spelling(change->pair)) {
         change->spelled_otherwise = SPELLINGS_UNKNOWN;
     } else if (copies->spellings) {
+        if (change->kind == CHANGE_INSERT)
+            choose_target_row_like_insert(copies, change);
         guint64 *alike = count_of_spelling(copies, change->pair, change->row[TARGET]->cells);
         change->spelled_otherwise = change->held[TARGET] - *alike;
         *alike -= change->kind == CHANGE_DELETE ? change->copies : 0;

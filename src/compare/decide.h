@@ -31,3 +31,8 @@ typedef struct {
 
 /* Decides every key of a join of whole rows. */
 gboolean decide_join(const TablePair *pair, Join *join, Decision *decision, GError **error);
+
+/* Returns whether two copies of a keyless row have NULL in the same columns. They need not, under
+ * --empty-as-null or --zero-dates. An insert's target row has the inserted row's NULLs if any of
+ * the target's copies does. */
+gboolean decide_have_same_nulls(const TablePair *pair, const Row *a, const Row *b);

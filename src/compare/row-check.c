@@ -101,6 +101,7 @@ static void add_to_balance(Entry *entry, const Value *cells, gint64 gained)
         g_hash_table_insert(entry->balance_by_row, g_steal_pointer(&packed), balance);
     }
     balance->gained += gained;
+    balance->held += gained > 0 ? 1 : 0;
 }
 
 static void count_old_row(guint index, const Value *cells, gpointer entries)
@@ -306,5 +307,6 @@ const Row *row_check_new_row(const RowCheck *row_check, const Change *change)
 
 const GPtrArray *row_check_balances(const RowCheck *row_check, const Change *change)
 {
-    return ((const Entry *)g_hash_table_lookup(row_check->by_change, change))->balances;
+    const Entry *entry = g_hash_table_lookup(row_check->by_change, change);
+    return entry->expected == change ? entry->balances : NULL;
 }

@@ -67,7 +67,9 @@ const Row *row_check_new_row(const RowCheck *row_check, const Change *change);
 typedef struct {
     Row *row;
     gint64 gained; /* negative if the target has lost copies of it */
+    guint64 held;  /* the copies that it has now */
 } Balance;
 
-/* Returns a Balance for each distinct whole row that a change of a keyless table matches. */
+/* Returns a Balance for each distinct whole row that a change of a keyless table matches. Of
+ * several changes to one key, only the last that is written has them; the others get NULL. */
 const GPtrArray *row_check_balances(const RowCheck *row_check, const Change *change);

@@ -1,5 +1,6 @@
 #include "script/reverse.h"
 
+#include "compare/decide.h"
 #include "sql/clause.h"
 #include "sql/large-object.h"
 #include "sql/statement-writer.h"
@@ -55,7 +56,7 @@ static gboolean require_copies(Reverser *reverser, const Row *row, guint64 copie
 
 /*
  * Writes a guarded UPDATE of `before` to `after`. If `after` is NULL, writes a DELETE of `copies`
- * of the `held` rows that have this key.
+ * of the `held` rows that have this key, a number that may be SPELLINGS_UNKNOWN.
  */
 static gboolean write_guarded(Reverser *reverser, const Row *before, const Row *after, guint64 held,
                               guint64 copies, GError **error)
@@ -65,6 +66,7 @@ static gboolean write_guarded(Reverser *reverser, const Row *before, const Row *
                      .kind = kind,
                      .row = {(Row *)before, (Row *)before},
                      .held[TARGET] = held,
+                     .spelled_otherwise = held == SPELLINGS_UNKNOWN ? SPELLINGS_UNKNOWN : 0,
                      .copies = copies};
     Step step = {.change = &change, .kind = kind, .before = before, .after = after};
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(step_group_free);
@@ -175,20 +177,52 @@ static gboolean reverse_balance(Reverser *reverser, const Balance *balance, guin
                            write_insert(reverser, balance->row, copies, error));
 }
 
+/* A guard matches only one spelling of a keyless row, such as NULL but not '' under
+ * --empty-as-null. So the copies are counted for each spelling. */
+
+guint64 reverse_count_copies(const Change *change)
+{
+    if (change->spelled_otherwise == SPELLINGS_UNKNOWN)
+        return SPELLINGS_UNKNOWN;
+    if (change->kind == CHANGE_INSERT && change->row[TARGET] &&
+        !decide_have_same_nulls(change->pair, change->row[TARGET], change->expected))
+        return change->copies;
+    return row_check_count_after(change) - change->spelled_otherwise;
+}
+
+static guint64 *count_of_spelling(GHashTable *counts, const TablePair *pair, const Row *row)
+{
+    g_autoptr(GString) packed = g_string_new(NULL);
+    row_pack(packed, row->cells, pair->key_count);
+    guint64 *count = g_hash_table_lookup(counts, packed);
+    if (!count)
+        g_hash_table_insert(counts, g_steal_pointer(&packed), count = g_new0(guint64, 1));
+    return count;
+}
+
 static gboolean reverse_keyless(Reverser *reverser, const Change *change, const RowCheck *row_check,
                                 GError **error)
 {
-    guint64 held = row_check_count_after(change);
     if (!row_check) {
+        guint64 held = reverse_count_copies(change);
         gint64 copies = (gint64)change->copies;
-        Balance planned = change->kind == CHANGE_INSERT ? (Balance){change->expected, copies}
-                                                        : (Balance){change->row[TARGET], -copies};
+        Balance planned = {.row = change->expected, .gained = copies};
+        if (change->kind != CHANGE_INSERT)
+            planned = (Balance){.row = change->row[TARGET], .gained = -copies};
         return reverse_balance(reverser, &planned, &held, error);
     }
     const GPtrArray *balances = row_check_balances(row_check, change);
-    for (guint i = 0; i < balances->len; i++)
-        if (!reverse_balance(reverser, balances->pdata[i], &held, error))
+    g_autoptr(GHashTable) counts = identity_table_new(g_free);
+    for (guint i = 0; balances && i < balances->len; i++) {
+        const Balance *balance = balances->pdata[i];
+        *count_of_spelling(counts, change->pair, balance->row) += balance->held;
+    }
+    for (guint i = 0; balances && i < balances->len; i++) {
+        const Balance *balance = balances->pdata[i];
+        if (!reverse_balance(reverser, balance,
+                             count_of_spelling(counts, change->pair, balance->row), error))
             return FALSE;
+    }
     return TRUE;
 }
 

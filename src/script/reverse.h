@@ -13,3 +13,7 @@
  */
 gboolean reverse_groups(ScriptWriter *script, const GPtrArray *groups, const RowCheck *row_check,
                         GError **error);
+
+/* Returns how many copies the target has, after a change to a keyless table, in the spelling that
+ * the change inserts or deletes; or SPELLINGS_UNKNOWN. */
+guint64 reverse_count_copies(const Change *change);

@@ -1,5 +1,6 @@
 #include "script/undo-precondition.h"
 
+#include "script/reverse.h"
 #include "sql/clause.h"
 
 enum {
@@ -24,8 +25,27 @@ static void add_condition(GString *conditions, const Dialect *dialect, const Tab
                            conditions->len > 0 ? "\n  OR " : "", count, copies);
 }
 
+/* A guard matches only one spelling of a keyless row. If the target has others too, this adds the
+ * condition on the one that the change writes, and returns TRUE. */
+static gboolean add_state_of_spelling(GString *conditions, const Dialect *dialect,
+                                      const Change *change, gboolean is_after)
+{
+    if (!change->pair->keyless || change_effect(change) != change->kind)
+        return FALSE;
+    guint64 after = reverse_count_copies(change);
+    if (after == SPELLINGS_UNKNOWN || after == row_check_count_after(change))
+        return FALSE;
+    gboolean inserts = change->kind == CHANGE_INSERT;
+    guint64 before = inserts ? after - change->copies : after + change->copies;
+    add_condition(conditions, dialect, change->pair,
+                  inserts ? change->expected : change->row[TARGET], is_after ? after : before);
+    return TRUE;
+}
+
 static void add_old_state(GString *conditions, const Dialect *dialect, const Change *change)
 {
+    if (add_state_of_spelling(conditions, dialect, change, FALSE))
+        return;
     add_condition(conditions, dialect, change->pair,
                   change->row[TARGET] ? change->row[TARGET] : change->expected,
                   change->held[TARGET]);
@@ -34,6 +54,8 @@ static void add_old_state(GString *conditions, const Dialect *dialect, const Cha
 static void add_new_state(GString *conditions, const Dialect *dialect, const Change *change,
                           const RowCheck *row_check)
 {
+    if (add_state_of_spelling(conditions, dialect, change, TRUE))
+        return;
     const Row *row = row_check ? row_check_new_row(row_check, change) : change->expected;
     add_condition(conditions, dialect, change->pair, row ? row : change->row[TARGET],
                   row_check_count_after(change));

@@ -89,9 +89,11 @@ static GString *guard_of(const StatementWriter *writer, const TablePair *pair, c
     return guard;
 }
 
-/* Returns how many rows the guard on the change's old row matches. */
+/* Returns how many rows the guard on the change's old row may match. */
 static guint64 count_guarded(const Change *change)
 {
+    if (change->spelled_otherwise == SPELLINGS_UNKNOWN)
+        return G_MAXUINT64;
     return change->held[TARGET] - change->spelled_otherwise;
 }
 

@@ -1,8 +1,10 @@
 """The rules for all the columns of a type, and the report's suggestions of them."""
 
+import random
 from datetime import datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
+from support import undo
 from support.changes import insert, update
 from support.matrix import SAME, on
 from support.pair import BISECT
@@ -100,6 +102,16 @@ def test_a_repair_without_a_key_keeps_the_rows_that_diff_calls_equal(pair):
             pair.assert_target([*kept, (5, None, "x"), (7, "a", "x")])
             pair.assert_clean(*options)
             pair.target.rewind()
+
+
+@on(*SAME)
+def test_undo_without_a_key_tells_empty_strings_from_null(pair):
+    choose = random.Random(1).choice
+    rows = [[(choose(range(6)), choose(["", None, "a"]), choose(["", None])) for _ in range(50)]
+            for _side in pair.sides]
+    pair.create("id INTEGER NOT NULL, a VARCHAR(5), b CHAR(3)", *rows)
+    undo.assert_round_trip(pair, "--empty-as-null", equal=False)
+    undo.assert_round_trip(pair, "--empty-as-null", "--chunk-size=3", equal=False)
 
 
 @on("sqlite", "mariadb", "postgresql-mysql84")

@@ -125,6 +125,7 @@ CAST(${column} AS BINARY) = $[${?recoded}CAST(CONVERT(${value} USING ${charset})
 --: guard.integer.year = ${read} = ${value}
 
 -- MySQL 8.0.20 finds a BIT(64) unequal to its own literal if the highest bit is set.
+--: operand.bits = CAST(${value} AS UNSIGNED)
 --: guard.bits = CAST(${column} AS UNSIGNED) = CAST(${value} AS UNSIGNED)
 --: guard-real = $[${?zero}CONCAT(${read}) = CONCAT(${value})$|${read} = ${value}$]
 --: guard.float = ${guard-real}

@@ -301,12 +301,13 @@ static gboolean is_template_set(const Dialect *dialect, const char *template, co
     return *result != '\0';
 }
 
-static IndexEvidence gather_evidence(const IndexAudit *audit, const Dialect *dialect, Side side)
+static IndexEvidence gather_evidence(const IndexAudit *audit, const TablePair *pair,
+                                     const Dialect *dialect, Side side)
 {
-    const Table *table = audit->pair->side[side];
+    const Table *table = pair->side[side];
     const DiffCounts *found = audit->found;
     return (IndexEvidence){
-        .pair = audit->pair,
+        .pair = pair,
         .side = side,
         .is_clustered = is_template_set(dialect, "clustered", table),
         .values_from_covering = is_template_set(dialect, "values-from-covering-index", table),
@@ -331,9 +332,8 @@ static gboolean check_table(const SideCheck *side_check, guint64 *rows, GError *
 
 static gboolean check_shard(const ShardCall *call, gpointer data, GError **error)
 {
-    IndexAudit audit = *(const IndexAudit *)data;
-    TablePair pair = table_pair_with_table(audit.pair, SOURCE, call->table);
-    audit.pair = &pair;
+    const IndexAudit *audit = data;
+    TablePair pair = table_pair_with_table(audit->pair, SOURCE, call->table);
     const Dialect *dialect = connection_dialect(call->connection);
     g_autoptr(GString) filters = g_string_new(NULL);
     clause_add_filters(filters, &pair, SOURCE);
@@ -341,9 +341,9 @@ static gboolean check_shard(const ShardCall *call, gpointer data, GError **error
                             dialect,
                             call->table,
                             filters,
-                            gather_evidence(&audit, dialect, SOURCE),
+                            gather_evidence(audit, &pair, dialect, SOURCE),
                             NULL};
-    side_check.evidence.is_miscounted = audit.is_miscounted[SOURCE];
+    side_check.evidence.is_miscounted = audit->is_miscounted[SOURCE];
     return call->table->indexes->len == 0 || check_table(&side_check, &(guint64){0}, error);
 }
 
@@ -368,7 +368,7 @@ static gboolean check_side(Connection *connection, Side side, gpointer data, GEr
                             dialect,
                             table,
                             filters,
-                            gather_evidence(audit, dialect, side),
+                            gather_evidence(audit, audit->pair, dialect, side),
                             side == SOURCE ? audit->answers : NULL};
     gboolean needs_count = audit->found && !audit->found->partial && !audit->is_in_storage_order &&
                            !audit->avoids_full_reads;

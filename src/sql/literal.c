@@ -248,8 +248,9 @@ void literal_append_operand(const Dialect *dialect, const Column *column, const 
 {
     gsize start = out->len;
     literal_append(dialect, column, value, out);
-    if (value->type != VALUE_TEXT || !column->charset ||
-        (out->str[start] == '\'' && g_str_is_ascii(out->str + start)))
+    gboolean needs_collation = value->type == VALUE_TEXT && column->charset &&
+                               (out->str[start] != '\'' || !g_str_is_ascii(out->str + start));
+    if (!needs_collation && column->family != FAMILY_BITS)
         return;
     g_autofree char *literal = g_strdup(out->str + start);
     dialect_append(dialect, g_string_truncate(out, start), "operand", ABOUT_COLUMN(column), "value",

@@ -13,7 +13,7 @@ import pytest
 from support import database, pgbouncer, replication, servers
 from support.background import wait_until
 from support.changes import delete, insert, ordered, reported, update
-from support.matrix import OLDEST, available
+from support.matrix import available
 from support.pair import Pair
 from support.watch import Watch
 
@@ -32,14 +32,21 @@ BINLOG_KEYS = [
     ("DATETIME(6)", "'9999-12-31 23:59:59.000001'"), ("TIME(1)", "'-00:00:00.1'"), ("YEAR", "2020"),
     ("BIT(11)", "b'101'"), ("BINARY(4)", "x'01'"), ("ENUM('a', 'it''s')", "'it''s'"),
     ("SET('a', 'b', 'c')", "'a,c'"), ("CHAR(100)", "'😀 '"), ("VARCHAR(9) CHARSET latin1", "'€é'"),
-    ("CHAR(9) CHARSET cp1251", "'я'"), ("CHAR(4) CHARSET utf16", "'😀'")]
+    ("CHAR(9) CHARSET cp1251", "'я'"), ("CHAR(4) CHARSET utf16", "'😀'"), ("BIT(64)", "~0")]
 MARIADB_KEYS = [("UUID", "'123e4567-e89b-12d3-a456-426655440000'"), ("INET6", "'2001:db8::'")]
+
+# These can be part of a row's identity only in a table without a key.
+POSTGRESQL_VALUES = [
+    ("json", """'{"a":  1}'"""), ("xml", "'<a/>'"), ("point", "'(1.1,2)'"), ("text", "NULL"),
+    ("text", "repeat(md5('a'), 9000)")]
+BINLOG_VALUES = [
+    ("JSON", """'{"a":  1}'"""), ("POINT", "POINT(1, 2)"), ("TEXT", "NULL"), ("BLOB", "x'00ff'")]
 
 
 def on(*engines):
     return pytest.mark.parametrize("engine", [
         pytest.param(engine, marks=[pytest.mark.xdist_group(f"log-{engine}"),
-                                    *[pytest.mark.complete_run] * (engine in OLDEST)])
+                                    *[pytest.mark.complete_run] * (engine == "postgresql13")])
         for engine in available(engines)])
 
 
@@ -89,6 +96,17 @@ def test_every_type_of_key(logged, engine):
         result = watch.gate().expect(1)
     assert sorted(row["table"] for row in result.rows) == sorted(result.tables)
     assert count_scans(watch) == len(keys), watch.log
+
+
+@on("postgresql", "mariadb", "mysql84")
+def test_types_in_a_table_without_a_key(logged, engine):
+    values = POSTGRESQL_VALUES if engine in POSTGRESQL else BINLOG_VALUES
+    for number, (declared, _) in enumerate(values):
+        logged.execute(f"CREATE TABLE t{number} (v {declared}, n INT)")
+    with watching(logged) as watch:
+        for number, (_, value) in enumerate(values):
+            logged.source.execute(f"INSERT INTO t{number} VALUES ({value}, 0)")
+        assert list(watch.gate().expect(1).verdicts.values()) == ["different"] * len(values)
 
 
 @on("postgresql", "mariadb")

@@ -30,10 +30,13 @@ BOTH_WAYS = ("postgresql-mariadb", "mariadb-postgresql")
 ONE_WAY = BOTH_WAYS[0]
 
 
-def on(*setups):
-    """Run a test with the fixture `logged` or `live`. A setup is "engine" or "source-target"."""
+def on(*setups, repeats=()):
+    """Run a test with the fixture `logged` or `live`. A setup is "engine" or "source-target".
+    The `repeats` are left to a complete run."""
     return pytest.mark.parametrize("setup", [
-        pytest.param(setup, marks=pytest.mark.xdist_group("watch")) for setup in available(setups)])
+        pytest.param(setup, marks=[pytest.mark.xdist_group("watch"),
+                                   *[pytest.mark.complete_run] * (setup in repeats)])
+        for setup in available([*setups, *repeats])])
 
 
 @pytest.fixture(scope="module")
@@ -486,7 +489,7 @@ def run_soak_round(pair, replicator, faults):
     assert {change.key for change in watch.confirmed} == differing, str(watch)
 
 
-@on(*BOTH_WAYS)
+@on(ONE_WAY, repeats=BOTH_WAYS[1:])
 def test_soak(logged):
     """The replicator loses changes in every other round, which apply then repairs."""
     with Replicator(logged, max(SOAK // 50, 300), delay=0.05) as replicator:
@@ -686,7 +689,7 @@ def test_a_converted_key_is_left_to_the_scans(logged):
         assert "its key is converted" in watch.log
 
 
-@on(*BOTH_WAYS)
+@on(ONE_WAY, repeats=BOTH_WAYS[1:])
 def test_the_log_of_a_masked_source_is_not_read(logged):
     logged.create(ID_AND_TEXT, [(1, "private")], [(1, "-")])
     replies = []

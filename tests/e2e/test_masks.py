@@ -71,7 +71,8 @@ def test_masked_integers_keep_keys_and_joins(pair):
 
 @on(*SAME)
 def test_a_masked_key_does_not_cost_a_scan_for_each_chunk(pair):
-    pair.create(ID_AND_TEXT, [(n, "v") for n in range(1000, 1600)], [(n, "old") for n in range(300)])
+    pair.create(ID_AND_TEXT, [(n, "v") for n in range(1000, 1600)],
+                [(n, "old") for n in range(300)])
     log = pair.apply("--mask=id=hash", "--chunk-size=10", "--summary", "-vv", **KEYED).expect(0)
     assert 0 < log.stderr.count("masked */") < 30
     pair.diff("--mask=id=hash", **KEYED).expect(0)
@@ -82,7 +83,8 @@ def test_rows_that_change_behind_a_masked_key_are_corrected(pair):
     """There are too many keys for one lookup, but too few to verify the whole table."""
     pair.create("id TEXT PRIMARY KEY, n INTEGER, v TEXT")
     pair.source.execute("INSERT INTO t SELECT n, n, 'old' FROM generate_series(1, 41000) AS n")
-    pair.target.execute(f"INSERT INTO t SELECT left(encode(sha256(('{SECRET}' || n)::bytea), 'hex'),"
+    pair.target.execute("INSERT INTO t SELECT "
+                        f"left(encode(sha256(('{SECRET}' || n)::bytea), 'hex'),"
                         " 16), n, 'old' FROM generate_series(10101, 41000) AS n")
     edits = ["UPDATE t SET v = 'new' WHERE n <= 50; DELETE FROM t WHERE n BETWEEN 51 AND 60"]
 

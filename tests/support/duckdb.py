@@ -42,7 +42,8 @@ def shell(script, *arguments):
 
 def run(script, *arguments):
     """Run a script that must succeed, and return the rows that it prints, as dictionaries."""
-    process = shell("SET TimeZone = 'UTC'; SET threads = 1;" + script, "-bail", "-jsonlines", *arguments)
+    process = shell("SET TimeZone = 'UTC'; SET threads = 1;" + script,
+                    "-bail", "-jsonlines", *arguments)
     assert process.returncode == 0, process.stderr
     return [json.loads(line) for line in process.stdout.split("\n") if line]
 

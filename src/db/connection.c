@@ -1,5 +1,6 @@
 #include "db/connection.h"
 
+#include "db/deadline.h"
 #include "db/interrupt.h"
 #include "db/masked-errors.h"
 #include "db/pooler.h"
@@ -32,7 +33,7 @@ void connection_throttle(const Connection *connection)
     if (gate && (!connection->manual_throttle || connection->writable))
         gate->wait(gate, connection->server);
     for (gint64 left = 0; (left = connection->next_request_at - g_get_monotonic_time()) > 0 &&
-                          interrupt_check_for(connection->server, NULL);)
+                          interrupt_check_for(connection->server, NULL) && deadline_check(NULL);)
         g_usleep((gulong)MIN(left, POLL_MICROSECONDS));
 }
 

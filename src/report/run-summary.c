@@ -96,8 +96,21 @@ char *target_summary_describe(const TargetSummary *target)
     return g_string_free(text, FALSE);
 }
 
+/* The status is 1 only because some tables were not finished. */
+static gboolean is_only_partial(const TargetSummary *target)
+{
+    for (guint verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        if (target->tables[verdict] > 0 && verdict != VERDICT_PARTIAL &&
+            verdict_status(verdict) != STATUS_EQUAL)
+            return FALSE;
+    return target->status == STATUS_DIFFERENT && target->tables[VERDICT_PARTIAL] > 0 &&
+           target->other_differences == 0;
+}
+
 const char *target_summary_verdict(const TargetSummary *target)
 {
+    if (is_only_partial(target))
+        return verdict_name(VERDICT_PARTIAL);
     if (target->status != STATUS_EQUAL)
         return verdict_name(target->status == STATUS_TROUBLE ? VERDICT_FAILED : VERDICT_DIFFERENT);
     if (target->tables[VERDICT_READY] > 0)

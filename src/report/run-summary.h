@@ -48,7 +48,7 @@ guint target_summary_count_tables(const TargetSummary *target);
 /* Returns a line such as "12 tables: 9 equal, 3 different; 1 error". */
 char *target_summary_describe(const TargetSummary *target);
 
-/* Returns "equal", "ready", "repaired", "different" or "failed". */
+/* Returns "equal", "ready", "repaired", "partial", "different" or "failed". */
 const char *target_summary_verdict(const TargetSummary *target);
 
 /* Returns `held_back`, which is created as a file without a name if need be. */

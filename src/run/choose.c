@@ -4,6 +4,7 @@
 
 #include "apply/alter.h"
 #include "compare/column-reading.h"
+#include "db/endpoint-parse.h"
 #include "preflight/warehouse.h"
 #include "replica/coverage.h"
 #include "run/counterpart.h"
@@ -366,6 +367,10 @@ static gboolean fail_for_no_table(const Chooser *chooser, GError **error)
         return error_set(error, ERROR_USAGE, "no table is selected");
     error_set(error, ERROR_USAGE, "no table is selected: the source, %s, shows none",
               endpoint_of(chooser, SOURCE)->label);
+    g_autofree char *database = endpoint_name_database(endpoint_of(chooser, SOURCE));
+    if ((!database || !*database) &&
+        dialect_get(connection_dialect(&chooser->connections->side[SOURCE]), "databases"))
+        return error_set_hint(error, "name a database in the endpoint, or use --all-databases");
     return error_set_hint(error, "check the database's name, and the account's privileges");
 }
 

@@ -63,8 +63,9 @@ static gboolean announce_delay(const Job *job, GError **error)
         return FALSE;
     gint64 waits = job->settings->command == COMMAND_APPLY ? 2 : 1;
     g_message("the replica is deliberately delayed by %" G_GINT64_FORMAT " s; if the source is "
-              "taking writes, the run will wait about %" G_GINT64_FORMAT " s for it",
-              delay, (delay + STAGE_SECONDS) * waits * (has_statements ? 2 : 1));
+              "taking writes, the run will wait about %" G_GINT64_FORMAT " s for it%s",
+              delay, (delay + STAGE_SECONDS) * waits * (has_statements ? 2 : 1),
+              job->settings->has_all_databases ? " in each database" : "");
     return TRUE;
 }
 

@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import subprocess
 
+import psycopg2
 import pytest
 
 from support import program, replication, servers
@@ -205,6 +206,8 @@ def test_postgresql_names_have_three_parts(postgresql_servers):
                            *options)
 
     assert diff().expect(0).verdicts == {"shop.public.t": "equal", "shop.old.t": "equal"}
+    program.run("diff", url(source, ""), url(target, ""), PGDATABASE="postgres").expect_error(
+        "use --all-databases")
     assert list(diff("-t", "shop.old.t").expect(0).tables) == ["shop.old.t"]
     assert list(diff("--exclude", r"^shop\.public\.").expect(0).tables) == ["shop.old.t"]
     assert diff("-t", "shop.t=shop.old.t").expect(1).rows[0]["table"] == "shop.public.t"
@@ -228,7 +231,8 @@ def test_postgresql_subscribers_and_standbys_are_found(postgresql_servers):
         return program.run(command, "--format", "jsonl", "--all-replicas", source + database,
                            *([] if database else ["--all-databases"]))
 
-    assert len(everywhere("diff").expect(1).rows) == 3
+    with contextlib.closing(psycopg2.connect(f"{source}shop?replication=database")):
+        assert len(everywhere("diff").expect(1).rows) == 3  # as a subscriber starts to connect
     everywhere("apply").expect(0)
     rows = {server.sql("SELECT * FROM t ORDER BY 1", "shop") for server in postgresql_servers}
     assert len(rows) == 1

@@ -97,6 +97,15 @@ def test_resumed_repair_advances_in_a_window_that_is_too_short(pair, tmp_path):
     assert pair.target.query("SELECT count(*) FROM t WHERE v = 'same'") == [(20,)]
 
 
+@on("postgresql")
+def test_throttle_does_not_outlast_the_window(pair):
+    """The pause after the slow query would last five minutes, which counts as a hang."""
+    plant(pair, ["a", "b"])
+    with overrun_at(pair, pair.source, rb"pg_class") as (_, run_windows):
+        result = run_windows(pair.diff, "--throttle", "1")
+    assert (result.run["verdict"], result.run["verdicts"]) == ("partial", {"partial": 2})
+
+
 @contextmanager
 def busy(side, sessions):
     """Keep that many further sessions waiting for a lock, which counts as running."""
@@ -158,4 +167,6 @@ def test_counting_never_says_equal(pair):
                     "same": ("partial", 5, 5), "fewer": ("different", 5, 3)}
     filtered = pair.run("diff", "--counts-only", "--where", "id < 3").expect(1)
     assert "different" not in filtered.stdout and "only counted" in filtered.stdout
+    assert result.run["verdict"] == "different"
+    assert pair.diff("--counts-only", "-t", "same").expect(1).run["verdict"] == "partial"
     pair.assert_refused("apply", "--counts-only", naming=["--counts-only"])

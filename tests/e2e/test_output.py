@@ -111,6 +111,7 @@ def test_options_may_stand_anywhere(pair):
 
 
 @pytest.mark.parametrize(("option", "word"), [
-    ("--help", "--table"), ("--version", "tablemend"), ("--version", "drivers: sqlite postgresql")])
+    ("--help", "--table"), ("--version", "tablemend"),
+    ("--version", "drivers: sqlite csv postgresql")])
 def test_help_and_version(option, word):
     assert word in program.run(option).expect(0).stdout

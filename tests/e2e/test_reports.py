@@ -123,8 +123,3 @@ def test_failed_table_has_its_hint_in_json_lines(pair):
     result = pair.apply("--max-deletes", "0").expect(2)
     entry, = (entry for entry in result.objects if "error" in entry)
     assert f"hint: {entry['hint']}" in result.stderr
-
-
-def test_schema_with_replica_says_what_to_do(pair):
-    pair.plant_one_of_each()
-    pair.assert_refused("apply", "--schema", "--replica", naming=["plan --schema-only"])

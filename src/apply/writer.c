@@ -284,7 +284,7 @@ static const char *describe_needs(Needs needs)
         {NEED_SNAPSHOT, "the target is compared in a snapshot"},
         {NEED_SIDE_EFFECTS, "triggers or cascades may change other rows"},
         {NEED_BACKUP, "--backup-as must copy the table first"},
-        {NEED_CHECKPOINT, "--checkpoint cannot resume it"},
+        {NEED_CHECKPOINT, "--checkpoint cannot resume it, nor --run-time stop it"},
         {NEED_LIMIT, "--limit is set"},
         {NEED_NO_INSERT, "--no-insert is set"},
         {NEED_SHARDS, "the shards must be checked for shared keys first"},

@@ -13,8 +13,8 @@ typedef enum {
     NEED_KEY_ORDER = 1 << 4,        /* the table is read from its lowest key to its highest */
     NEED_BISECTION_FACTOR = 1 << 5, /* the user has set how many segments a level has */
     NEED_BISECTION_THRESHOLD = 1 << 6, /* the user has set the size at which rows are fetched */
-    NEED_DERIVATION = 1 << 14,         /* options change some columns of a stored table */
-    NEED_SHARDS = 1 << 15,             /* the source's rows are spread over several tables */
+    NEED_DERIVATION = 1 << 7,          /* options change some columns of a stored table */
+    NEED_SHARDS = 1 << 8,              /* the source's rows are spread over several tables */
 
     /* Needs of the repair, which also heeds some of the above: see apply/writer.c. */
     NEED_ROW_LIST = 1 << 16,     /* the report lists every changed row */

@@ -137,7 +137,8 @@ static void test_choices(void)
          .false_alarms = 0.2},
         {"table-fetch; chosen because many equal rows have different checksums", SERVERS(NONE),
          .false_alarms = 0.2},
-        {"table-buckets; ruled out: table-fetch, because --checkpoint cannot resume it; ruled "
+        {"table-buckets; ruled out: table-fetch, because --checkpoint cannot resume it, nor "
+         "--run-time stop it; ruled "
          "out: ranges, because no index sorts the key alike on both sides",
          SERVERS(NONE), .needs = NEED_CHECKPOINT, .false_alarms = 0.2},
         {"fetch; chosen because one side has no rows in the chunk", SERVERS(INTEGER),
@@ -161,7 +162,7 @@ static void test_choices(void)
 static void test_shortcuts_serve_only_listed_needs(void)
 {
     const Needs by_sql = NEED_FILTER | NEED_SUBQUERY | NEED_SHA256 | NEED_CHECKPOINT |
-                         NEED_KEY_ORDER | NEED_BISECTION_THRESHOLD;
+                         NEED_KEY_ORDER | NEED_BISECTION_THRESHOLD | NEED_DERIVATION | NEED_SHARDS;
     const struct {
         Case sample;
         guint served;
@@ -171,11 +172,12 @@ static void test_shortcuts_serve_only_listed_needs(void)
         {{"storage-order", .capabilities = HEAP(OTHER), .layout = LAYOUT(0)}, NEED_SHA256},
         {{"page-buckets", .capabilities = SQLITE(SCATTERED)}, 0},
         {{"page-ranges", .capabilities = SQLITE(INTEGER)},
-         NEED_CHECKPOINT | NEED_KEY_ORDER | NEED_BISECTION_FACTOR | NEED_BISECTION_THRESHOLD},
+         NEED_CHECKPOINT | NEED_KEY_ORDER | NEED_BISECTION_FACTOR | NEED_BISECTION_THRESHOLD |
+             NEED_SHARDS},
         {{"concatenated", .capabilities = SERVERS(INTEGER)}, by_sql},
         {{"separate-ranges", .capabilities = NATIVE(INTEGER)}, by_sql},
         {{"sampled-concatenated", .capabilities = MYSQL(OTHER), .is_sampled = TRUE},
-         NEED_FILTER | NEED_SHA256 | NEED_CHECKPOINT | NEED_KEY_ORDER},
+         NEED_FILTER | NEED_SHA256 | NEED_CHECKPOINT | NEED_KEY_ORDER | NEED_DERIVATION},
         {{"buckets", .capabilities = SERVERS(OTHER)}, ~0U},
         {{"table-buckets", .capabilities = SERVERS(NONE)}, ~0U},
     };

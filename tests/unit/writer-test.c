@@ -107,6 +107,7 @@ static void test_every_need_against_every_writer(Fixture *fixture, G_GNUC_UNUSED
         {NEED_REPLICA, "---wmocp"},     {NEED_UNDO, "----m-c-"},
         {NEED_TWO_WAY, "---w-oc-"},     {NEED_JOURNAL, "---w-oc-"},
         {NEED_SOURCE_LOCK, "------c-"}, {NEED_SIDE_EFFECTS, "---wm-c-"},
+        {NEED_SHARDS, "---wmocp"},      {NEED_RECHECK, "---wmocp"},
     };
     for (guint bit = 0; bit < 31; bit++) {
         const char *expected = "------c-";

@@ -16,10 +16,11 @@
 
 -- DuckDB reads a decimal of over 38 digits as a double, and drops the nanoseconds of a zoned
 -- timestamp and of a time; see src/db/drivers/parquet-nanoseconds.h.
+-- An aggregate with ORDER BY would leak memory when a part cannot be read.
 --: describe-parts
 SELECT file_name,
-       string_agg(concat_ws(' ', name, duckdb_type, if(is_truncated, '(nanoseconds)', NULL),
-                            if(type = 'INT96', '(INT96)', NULL)), ', ' ORDER BY name, duckdb_type),
+       array_to_string(list_sort(list(concat_ws(' ', name, duckdb_type,
+           if(is_truncated, '(nanoseconds)', NULL), if(type = 'INT96', '(INT96)', NULL)))), ', '),
        any_value(name) FILTER (precision > 38),
        count(*) FILTER (is_truncated),
        string_agg(format('CAST("{0}" AS TIME_NS) AS "{0}"', replace(name, '"', '""')), ', ')

@@ -49,7 +49,6 @@ CsvParser *csv_parser_new(CsvSyntax syntax, guint64 first_line, CsvRecordFunc on
     csv_set_delim(&parser->library, (guchar)syntax.separator);
     csv_set_quote(&parser->library, (guchar)syntax.quote);
     csv_set_space_func(&parser->library, syntax.trims ? is_space : is_no_space);
-    csv_set_blk_size(&parser->library, GROWTH_BYTES);
     return parser;
 }
 
@@ -130,6 +129,8 @@ static gboolean fail_in_field(const CsvParser *parser, const char *problem, cons
 static gboolean parse_piece(CsvParser *parser, const char *text, gsize length, GError **error)
 {
     parser->fed += length;
+    /* The buffer of a long field doubles, so that it is copied only a few times. */
+    csv_set_blk_size(&parser->library, MAX(parser->fed, GROWTH_BYTES));
     gsize parsed = csv_parse(&parser->library, text, length, end_field, end_record, parser);
     if (parser->failure)
         return error_move(error, &parser->failure);

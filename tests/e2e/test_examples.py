@@ -278,8 +278,14 @@ def test_repair_a_replica(shell, tmp_path, texts):
         live.assert_equal()
 
         live.target.execute("DELETE FROM orders WHERE id = 3")
-        shell.run(*MANUAL["tablemend-replicas.7: A replica"], 1, 0)
+        rows, schema = MANUAL["tablemend-replicas.7: A replica"]
+        shell.run(rows, 1, 0)
         live.catch_up()
+        live.assert_equal()
+
+        live.target.execute("ALTER TABLE orders DROP COLUMN status")
+        shell.names["mysql://replica/shop"] = live.target.url()
+        shell.run(schema, 0)
         live.assert_equal()
 
 

@@ -46,7 +46,7 @@ AC_DEFUN([TABLEMEND_PKG_DRIVER],
 
 AC_SUBST([DRIVERS_CFLAGS], [])
 AC_SUBST([DRIVERS_LIBS], [])
-drivers=sqlite left_out=
+drivers='sqlite csv' left_out=
 
 TABLEMEND_PKG_DRIVER([postgresql], [POSTGRESQL], [libpq], [libpq])
 

@@ -101,7 +101,7 @@ gboolean csv_input_read(CsvInput *input, GString *out, GError **error)
     if (input->decoder)
         decode(input, out);
     if (!input->has_begun && g_str_has_prefix(out->str + start, BYTE_ORDER_MARK))
-        g_string_erase(out, (gssize)start, strlen(BYTE_ORDER_MARK));
+        g_string_erase(out, (gssize)start, (gssize)strlen(BYTE_ORDER_MARK));
     input->has_begun = TRUE;
     return interrupt_check(error) && (!csv_input_has_ended(input) || check_unchanged(input, error));
 }

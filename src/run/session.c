@@ -125,11 +125,17 @@ void session_init_copy(Session *session, const Session *original, const Settings
     }
 }
 
+static void detach_load_limits(Server *server)
+{
+    load_limit_detach(server);
+    if (server->next_source)
+        detach_load_limits(server->next_source);
+}
+
 void session_release(Session *session)
 {
     FOR_EACH_SIDE (side)
-        for (Server *server = &session->servers[side]; server; server = server->next_source)
-            load_limit_detach(server);
+        detach_load_limits(&session->servers[side]);
     g_clear_pointer(&session->pool, pool_free);
     g_clear_pointer(&session->script_dialect, dialect_free);
     for (Server *other = NULL; (other = session->servers[SOURCE].next_source);) {

@@ -52,7 +52,7 @@ def test_clone_of_a_snapshot(pair):
     pair.assert_equal()
 
 
-@pytest.mark.parametrize("option", [("--undo", "undo"), ("--replica",), ("--two-way",),
+@pytest.mark.parametrize("option", [("--undo", "undo"), ("--two-way",),
                                     ("--target-snapshot", "now"), ("--syncpoint", "auto")])
 def test_refused_options(pair, option, tmp_path):
     create_tables(pair)

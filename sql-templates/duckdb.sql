@@ -77,8 +77,8 @@ column_default IS NOT NULL AND contains(replace(regexp_replace(coalesce(sql, '')
              WHEN data_type = 'VARCHAR' THEN 'text'
              WHEN data_type = 'BLOB' THEN 'binary'
              ELSE 'other' END AS variant
- FROM duckdb_columns() LEFT JOIN (SELECT table_oid, sql FROM duckdb_tables()) USING (table_oid)
- WHERE ${chosen})
+ FROM $[${results}$|duckdb_columns() LEFT JOIN (SELECT table_oid, sql FROM duckdb_tables()) USING (table_oid)
+ WHERE ${chosen}$])
 
 -- The catalog does not show a column's collation, so the order of text is unknown.
 --: text-order = NULL
@@ -171,7 +171,7 @@ $[${?quotes-elements}if(regexp_matches(e, '^(?i:null)?\z|[{},"\\\s\v]'), '"' || 
 --: read.double = ${column}
 --: read.binary = ${column}
 
--- Portable hashes. The functions are in src/db/drivers/duckdb-hash.c.
+-- Portable hashes. The functions are in src/db/drivers/duckdb-functions.c.
 
 -- Formats a double as PostgreSQL does. Only large ones are printed wrongly, and need the check.
 --: as-double = CAST(${column} AS DOUBLE)

@@ -45,6 +45,11 @@ LIMIT 1
 --: read-parts
 read_parquet([${parts}], hive_partitioning = false$[${?names}, filename = 'tablemend_part'$])
 --: part-columns = SELECT column_name FROM (DESCRIBE SELECT * FROM ${read-parts})
+--: zoned-columns
+SELECT column_name FROM (DESCRIBE SELECT * FROM ${read-parts}) WHERE column_type = 'TIMESTAMP WITH TIME ZONE'
+
+--: mark-column = COMMENT ON COLUMN ${name}.${quoted} IS '${word}'
+--: column-origin = comment
 
 --: create-view
 CREATE VIEW ${name} AS
@@ -53,8 +58,6 @@ JOIN (SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (VALUES ${rows}) AS partitions (ta
 USING (tablemend_part)$]
 
 -- Partition columns. A cast alone would round 1.5 to an integer.
---: mark-partition = COMMENT ON COLUMN ${name}.${partition} IS 'from-folder'
---: column-origin = comment
 --: with-casts = (SELECT * REPLACE (${casts}) FROM ${table}) AS ${alias}
 --: partition-cast = CAST(${column} AS ${type}) AS ${column}
 --: partition-cast.integer
@@ -70,6 +73,8 @@ COMMENT ON VIEW ${name} IS 'unreadable'
 -- A value as a CSV file would have it, for src/csv/parquet-copy.c.
 --: file-field = ${text}
 --: file-field.binary = '0x' || ${text}
+--: file-field.timestamp = $[${?in-utc}${file-field.timestamp.zoned}$|${text}$]
+--: file-field.timestamp.zoned = regexp_replace(${text}, '\d$', '\0Z')
 
 -- The catalog
 

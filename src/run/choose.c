@@ -420,11 +420,12 @@ gboolean table_set_choose(TableSet *set, const Settings *settings, ConnectionPai
         !csv_tables_load(set, connections, chooser.tables, error) ||
         (sources->len > 0 && !settings->has_all_databases &&
          !pairing_check_names(chooser.tables, &settings->pairing, error)) ||
-        !inheritance_check(set, connections, error) ||
-        !table_set_transform(set, connections, error) ||
-        !inheritance_check_masks(set, connections, error))
+        !inheritance_check(set, connections, error))
         return FALSE;
     partition_types_adopt(set, connections);
+    if (!table_set_transform(set, connections, error) ||
+        !inheritance_check_masks(set, connections, error))
+        return FALSE;
     table_set_merge_shards(set);
     name_with_database(set);
     if (!table_set_plan_schema(set, connections, error))

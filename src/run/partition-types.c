@@ -2,6 +2,7 @@
 
 #include "compare/pairing.h"
 #include "db/shards.h"
+#include "transform/items.h"
 #include "util/text.h"
 
 static gboolean is_partition(const Column *column)
@@ -39,14 +40,15 @@ static void cast_partitions(const TableSet *set, const Dialect *dialect,
     Table *table = (Table *)tables[side];
     if (!has_partitions(table))
         return;
-    g_autoptr(GArray) pairs =
-        pairing_match(tables, table_set_pairing_options(set, tables[SOURCE]), NULL);
+    const PairingOptions *options = table_set_pairing_options(set, tables[SOURCE]);
+    g_autoptr(GArray) pairs = pairing_match(tables, options, NULL);
     g_autoptr(GString) casts = g_string_new(NULL);
     for (guint i = 0; pairs && i < pairs->len; i++) {
         const ColumnPair *pair = &g_array_index(pairs, ColumnPair, i);
         const Column *partner = pair->side[side_other(side)];
         if (!is_partition(pair->side[side]) || !partner ||
-            (partner->family != FAMILY_BOOLEAN && partner->family != FAMILY_INTEGER))
+            (partner->family != FAMILY_BOOLEAN && partner->family != FAMILY_INTEGER) ||
+            items_name_column(options->transform.expressions[side], pair->side[side]))
             continue;
         retype((Column *)pair->side[side], partner->family == FAMILY_BOOLEAN);
         dialect_append(dialect, text_separate(casts, ", "), "partition-cast",

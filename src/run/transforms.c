@@ -9,6 +9,7 @@
 #include "transform/items.h"
 #include "transform/options.h"
 #include "transform/placeholders.h"
+#include "transform/query-masks.h"
 #include "transform/rules.h"
 #include "transform/target-expressions.h"
 #include "util/error.h"
@@ -149,6 +150,22 @@ static gboolean check_counters_hide(const TableSet *set, const Table *table, GEr
     return TRUE;
 }
 
+/* Returns the masks of all tables. Those of a section get its name before their column's. */
+static GPtrArray *list_all_masks(const Settings *settings)
+{
+    GPtrArray *all = g_ptr_array_new_with_free_func(g_free);
+    const GPtrArray *masks = settings->pairing.transform.masks;
+    for (guint i = 0; i < items_count(masks); i++)
+        g_ptr_array_add(all, g_strdup(masks->pdata[i]));
+    for (guint s = 0; settings->sections && s < settings->sections->len; s++) {
+        const TableSection *section = &g_array_index(settings->sections, TableSection, s);
+        masks = section->own->transform.masks;
+        for (guint i = 0; i < items_count(masks); i++)
+            g_ptr_array_add(all, g_strconcat(section->name, ".", masks->pdata[i], NULL));
+    }
+    return all;
+}
+
 static gboolean derive_shard(const TableSet *set, ConnectionPair *connections, guint id,
                              const Shard *shard, GError **error)
 {
@@ -163,7 +180,10 @@ static gboolean derive_shard(const TableSet *set, ConnectionPair *connections, g
     options.transform.expressions[SOURCE] = filled;
     DeriveInput input = {&options, connection_dialect(&connections->side[TARGET]),
                          plan_of(set, id)->side[TARGET]};
-    return derive_table(source, shard->table, &input, error);
+    g_autofree char *query = shard->table->is_query ? g_strdup(shard->table->subquery) : NULL;
+    g_autoptr(GPtrArray) masks = query ? list_all_masks(set->settings) : NULL;
+    return derive_table(source, shard->table, &input, error) &&
+           (!query || query_check_masks(shard->table, query, masks, error));
 }
 
 static gboolean transform_table(const TableSet *set, ConnectionPair *connections, guint id,

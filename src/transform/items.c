@@ -52,15 +52,44 @@ gboolean item_mentions(const char *sql, const Column *column)
     return mentions_name(sql, column->name);
 }
 
+static const char *last_part(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot ? dot + 1 : name;
+}
+
 char *items_find_mentioned(const GPtrArray *items, const char *sql)
 {
     for (guint i = 0; i < items_count(items); i++) {
         g_auto(Item) item = item_parse(items->pdata[i]);
-        const char *dot = strrchr(item.name, '.');
-        if (mentions_name(sql, dot ? dot + 1 : item.name))
+        if (mentions_name(sql, last_part(item.name)))
             return g_steal_pointer(&item.name);
     }
     return NULL;
+}
+
+gboolean items_name_column(const GPtrArray *items, const Column *column)
+{
+    for (guint i = 0; i < items_count(items); i++) {
+        g_auto(Item) item = item_parse(items->pdata[i]);
+        if (g_ascii_strcasecmp(last_part(item.name), column->name) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+GPtrArray *items_choose_for_query(const GPtrArray *items, const char *sql)
+{
+    GPtrArray *chosen = g_ptr_array_new();
+    for (guint i = 0; i < items_count(items); i++) {
+        g_auto(Item) item = item_parse(items->pdata[i]);
+        char *dot = strrchr(item.name, '.');
+        if (dot)
+            *dot = '\0';
+        if (!dot || mentions_name(sql, last_part(item.name)))
+            g_ptr_array_add(chosen, items->pdata[i]);
+    }
+    return chosen;
 }
 
 /* The table's name alone is the row, unless it is in a string, follows FROM or JOIN, or is also the

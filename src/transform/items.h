@@ -30,5 +30,11 @@ gboolean item_mentions(const char *sql, const Column *column);
 /* Returns the name of an item whose column the SQL mentions, whatever its table; or NULL. */
 char *items_find_mentioned(const GPtrArray *items, const char *sql);
 
+/* Returns whether an item has the column's name, whatever its table. */
+gboolean items_name_column(const GPtrArray *items, const Column *column);
+
+/* Returns the items that name no table, or one that the SQL mentions. */
+GPtrArray *items_choose_for_query(const GPtrArray *items, const char *sql);
+
 /* Returns whether the SQL reads all columns of the table's row at once, as to_jsonb(t) does. */
 gboolean item_reads_whole_row(const char *sql, const Table *table);

@@ -75,7 +75,7 @@ void zone_conversion_release(ZoneConversion *conversion)
 static gboolean has_zone(const Dialect *dialect, const Column *column)
 {
     const char *zoned = dialect_get(dialect, "zoned-types");
-    return g_str_equal(column->variant, "timestamp.zoned") ||
+    return g_str_equal(column->variant, "timestamp.zoned") || column_has_word(column, "in-utc") ||
            (zoned && g_regex_match_simple(zoned, column->type, G_REGEX_CASELESS | G_REGEX_RAW, 0));
 }
 

@@ -236,6 +236,42 @@ def test_refusals(pair, options, words):
     pair.assert_refused("apply", *options, naming=words, **KEYED)
 
 
+@pytest.mark.parametrize("query", [
+    "SELECT n, email, email AS note FROM t",
+    "SELECT n, t.email, upper(t.email) || note AS note FROM t",
+    "SELECT * FROM (SELECT n, email, email AS note FROM t) AS inner_query",
+    "WITH c AS (SELECT DISTINCT n, email, email AS note FROM t) SELECT * FROM c",
+    "SELECT n, email, (SELECT max(email) FROM t) AS note FROM t",
+])
+def test_a_query_cannot_rename_a_masked_column(pair, query):
+    plant_people(pair, 2)
+    pair.target.create("q", "n INTEGER PRIMARY KEY, email TEXT, note TEXT")
+    options = (f"--source-query=q={query}", "--mask=email=value:-")
+    pair.assert_refused("apply", *options, naming=["--source-query q", "masked column"])
+    pair.apply(*options, "--mask=note=value:-").expect(0)
+    pair.assert_target({"q": [(0, "-", "-"), (1, "-", "-")]})
+
+
+def test_a_query_needs_its_own_mask_for_a_masked_table(pair, tmp_path):
+    plant_people(pair, 2)
+    pair.source.create("shops", "n INTEGER PRIMARY KEY, email TEXT", [(1, "public")])
+    pair.target.create("q", "n INTEGER PRIMARY KEY, email TEXT")
+    job = tmp_path / "job"
+
+    def apply(section):
+        job.write_text(f"[tablemend]\nsource = {pair.source.url()}\ntarget = {pair.target.url()}\n"
+                       f"include = ^[tq]$\n[table t]\nmask = email=null\n[table q]\n{section}")
+        return program.run("apply", "--job", job)
+
+    query = "source-query = SELECT DISTINCT n, t.email FROM t WHERE email LIKE '%1@%'\n"
+    with pair.unchanged():
+        apply(query).expect_error("--source-query q", "masked column")
+    apply(query + "mask = email=value:-\n").expect(0)
+    pair.assert_target({"q": [(1, "-")]})
+    apply("source-query = SELECT n, email FROM shops\n").expect(0)
+    pair.assert_target({"q": [(1, "public")]})
+
+
 def test_a_name_of_the_target_must_lead_to_a_source_column(pair):
     pair.create("id INTEGER PRIMARY KEY, address TEXT", [(1, "private")],
                 target_columns="id INTEGER PRIMARY KEY, email TEXT")

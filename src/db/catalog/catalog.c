@@ -353,10 +353,25 @@ static gboolean keep_result_column(Value *cells, G_GNUC_UNUSED guint count, gpoi
     return TRUE;
 }
 
-/* The driver reports the types, and "catalog-columns" then describes them as it does a table's. */
+/* `list` has the rows of "result-column", or is NULL. */
+static gboolean read_result_columns(Connection *connection, Table *table, const char *list,
+                                    GError **error)
+{
+    const Dialect *dialect = connection_dialect(connection);
+    g_autofree char *results =
+        dialect_expand(dialect, "result-columns", ABOUT_TABLE(table), "list", list, NULL);
+    g_autofree char *sql = dialect_expand(dialect, "catalog-columns", ABOUT_NOTHING, "results",
+                                          results, "schema", "''", "names", "''", NULL);
+    return connection_query(connection, sql, keep_result_column, table, error);
+}
+
+/* The driver reports the types, unless the dialect can ask for them in SQL. "catalog-columns" then
+ * describes them as it does a table's. */
 gboolean catalog_describe_subquery(Connection *connection, Table *table, GError **error)
 {
     const Dialect *dialect = connection_dialect(connection);
+    if (!dialect_get(dialect, "result-column"))
+        return read_result_columns(connection, table, NULL, error);
     g_autoptr(GPtrArray) columns = driver_new_columns();
     g_autofree char *query = dialect_expand(dialect, "describe-result", ABOUT_TABLE(table), NULL);
     if (!connection_run(connection, &(Request){.sql = query, .columns = columns}, error))
@@ -366,11 +381,7 @@ gboolean catalog_describe_subquery(Connection *connection, Table *table, GError 
     g_autoptr(GString) list = g_string_new(NULL);
     for (guint i = 0; i < columns->len; i++)
         append_result_column(dialect, columns->pdata[i], i, text_separate(list, "\nUNION ALL "));
-    g_autofree char *results =
-        dialect_expand(dialect, "result-columns", ABOUT_TABLE(table), "list", list->str, NULL);
-    g_autofree char *sql = dialect_expand(dialect, "catalog-columns", ABOUT_NOTHING, "results",
-                                          results, "schema", "''", "names", "''", NULL);
-    return connection_query(connection, sql, keep_result_column, table, error) &&
+    return read_result_columns(connection, table, list->str, error) &&
            (table->columns->len == columns->len ||
             error_set(error, ERROR_QUERY, "the catalog does not describe every column's type"));
 }

@@ -3,7 +3,7 @@
  * All sessions on one path share that database, as a file may be opened only once. */
 #include "db/driver.h"
 
-#include "db/drivers/duckdb-hash.h"
+#include "db/drivers/duckdb-functions.h"
 #include "db/drivers/duckdb-query.h"
 #include "db/drivers/parquet-views.h"
 #include "db/parquet-files.h"
@@ -123,7 +123,7 @@ static gboolean fill_database(const Database *database, const Endpoint *endpoint
     DuckdbConnection *connection = NULL;
     gboolean filled =
         dialect && connect_to(database, &connection, error) &&
-        duckdb_hash_register(connection, error) &&
+        duckdb_functions_register(connection, error) &&
         duckdb_query_take(connection,
                           dialect_expand(dialect, "instance-settings", ABOUT_NOTHING, NULL), NULL,
                           error) &&

@@ -110,9 +110,17 @@ static guint count_truncated_columns(const Row *description)
     return (guint)g_ascii_strtoull(description->cells[PART_TRUNCATED_COUNT].data, NULL, 10);
 }
 
-/* Replaces each part by a copy whose nanoseconds DuckDB can read. */
-static gboolean expose_nanoseconds(const View *view, guint columns, GError **error)
+/* Replaces each part by a copy whose nanoseconds DuckDB can read. A timestamp may lose its zone by
+ * that, so the zoned columns are first added to `zoned`. */
+static gboolean expose_nanoseconds(const View *view, guint columns, GPtrArray *zoned,
+                                   GError **error)
 {
+    g_autoptr(GPtrArray) rows = ask(view, "zoned-columns", NULL, NULL, error);
+    if (!rows)
+        return FALSE;
+    for (guint i = 0; i < rows->len; i++)
+        g_ptr_array_add(zoned,
+                        dialect_quote(view->dialect, ((const Row *)rows->pdata[i])->cells[0].data));
     for (guint i = 0; i < view->table->parts->len; i++) {
         ParquetPart *part = part_at(view, i);
         char *copy = interrupt_check(error)
@@ -205,19 +213,20 @@ static gboolean list_partitions(const View *view, GPtrArray *partitions, GString
     return TRUE;
 }
 
-static gboolean mark_partitions(const View *view, const char *name, const GPtrArray *partitions,
-                                GError **error)
+/* Views */
+
+/* Makes the catalog give the word to each of the quoted `columns` of the view `name`. */
+static gboolean mark_columns(const View *view, const char *name, const GPtrArray *columns,
+                             const char *word, GError **error)
 {
-    for (guint i = 0; i < partitions->len; i++) {
-        char *sql = dialect_expand(view->dialect, "mark-partition", ABOUT_NOTHING, "name", name,
-                                   "partition", partitions->pdata[i], NULL);
+    for (guint i = 0; i < columns->len; i++) {
+        char *sql = dialect_expand(view->dialect, "mark-column", ABOUT_NOTHING, "name", name,
+                                   "quoted", columns->pdata[i], "word", word, NULL);
         if (!duckdb_query_take(view->connection, sql, NULL, error))
             return FALSE;
     }
     return TRUE;
 }
-
-/* Views */
 
 static gboolean create_view(const View *view, const char *name, GError **error)
 {
@@ -225,10 +234,11 @@ static gboolean create_view(const View *view, const char *name, GError **error)
         return error_set(error, ERROR_DATA, "%s", view->table->problem);
     g_autoptr(Row) description = check_parts(view, error);
     g_autoptr(GPtrArray) partitions = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) zoned = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) rows = g_string_new(NULL);
     guint truncated = description ? count_truncated_columns(description) : 0;
     if (!description || !check_int96(view, description, error) ||
-        (truncated > 0 && !expose_nanoseconds(view, truncated, error)) ||
+        (truncated > 0 && !expose_nanoseconds(view, truncated, zoned, error)) ||
         !list_partitions(view, partitions, rows, error))
         return FALSE;
     g_autofree char *parts = list_patterns(view, NULL);
@@ -239,7 +249,8 @@ static gboolean create_view(const View *view, const char *name, GError **error)
                                parts, "casts", description->cells[PART_TIME_CASTS].data, "names",
                                names->str, "rows", rows->str, NULL);
     return duckdb_query_take(view->connection, sql, NULL, error) &&
-           mark_partitions(view, name, partitions, error);
+           mark_columns(view, name, partitions, "from-folder", error) &&
+           mark_columns(view, name, zoned, "in-utc", error);
 }
 
 static gboolean create_failing_view(const View *view, const char *name, const char *problem,

@@ -1,5 +1,6 @@
-#include "db/drivers/duckdb-hash.h"
+#include "db/drivers/duckdb-functions.h"
 
+#include "types/zone.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -30,6 +31,8 @@ static Text text_at(Argument argument, guint64 row)
                ? (Text){"", 0}
                : (Text){duckdb_string_bytes(string), string->inlined.length};
 }
+
+/* Hashes */
 
 /* The context has been given its algorithm once, because finding that is slow. */
 static gboolean hash(EVP_MD_CTX *context, Text salt, Text text, guchar *digest)
@@ -75,7 +78,39 @@ static void hash_twice(DuckdbCall *call, DuckdbChunk *input, DuckdbVector *outpu
     hash_rows(call, input, output, TRUE);
 }
 
-static gboolean add_function(DuckdbConnection *connection, const char *name, DuckdbCallback body)
+/* Time zones */
+
+static char *copy_constant(DuckdbChunk *input, guint position)
+{
+    Text text = text_at(read_argument(input, position), 0);
+    return g_strndup(text.bytes, text.length);
+}
+
+static void find_shifts(DuckdbCall *call, DuckdbChunk *input, DuckdbVector *output)
+{
+    guint64 rows = duckdb->data_chunk_get_size(input);
+    if (rows == 0)
+        return;
+    g_autofree char *from = copy_constant(input, 0);
+    g_autofree char *to = copy_constant(input, 1);
+    if (!zone_exists(from) || !zone_exists(to)) {
+        duckdb->scalar_function_set_error(call, "unknown time zone");
+        return;
+    }
+    const GArray *periods = zone_periods(from, to);
+    DuckdbVector *vector = duckdb->data_chunk_get_vector(input, 2);
+    const gint64 *times = duckdb->vector_get_data(vector);
+    const guint64 *validity = duckdb->vector_get_validity(vector);
+    gint64 *shifts = duckdb->vector_get_data(output);
+    for (guint64 row = 0; row < rows; row++)
+        shifts[row] = duckdb_is_null(validity, row) ? 0 : zone_find_shift(periods, times[row]);
+}
+
+/* Registration */
+
+/* Each function takes two texts, and with `takes_number` then a BIGINT. */
+static gboolean add_function(DuckdbConnection *connection, const char *name, DuckdbCallback body,
+                             gboolean takes_number)
 {
     DuckdbFunction *function = duckdb->create_scalar_function();
     DuckdbLogicalType *text = duckdb->create_logical_type(DUCKDB_VARCHAR);
@@ -83,6 +118,8 @@ static gboolean add_function(DuckdbConnection *connection, const char *name, Duc
     duckdb->scalar_function_set_name(function, name);
     duckdb->scalar_function_add_parameter(function, text);
     duckdb->scalar_function_add_parameter(function, text);
+    if (takes_number)
+        duckdb->scalar_function_add_parameter(function, number);
     duckdb->scalar_function_set_return_type(function, number);
     duckdb->scalar_function_set_function(function, body);
     int status = duckdb->register_scalar_function(connection, function);
@@ -92,9 +129,10 @@ static gboolean add_function(DuckdbConnection *connection, const char *name, Duc
     return status == DUCKDB_SUCCESS;
 }
 
-gboolean duckdb_hash_register(DuckdbConnection *connection, GError **error)
+gboolean duckdb_functions_register(DuckdbConnection *connection, GError **error)
 {
-    return (add_function(connection, "tablemend_sha256", hash_once) &&
-            add_function(connection, "tablemend_concatenated", hash_twice)) ||
-           error_set(error, ERROR_CONNECTION, "DuckDB refused tablemend's hash functions");
+    return (add_function(connection, "tablemend_sha256", hash_once, FALSE) &&
+            add_function(connection, "tablemend_concatenated", hash_twice, FALSE) &&
+            add_function(connection, "tablemend_zone_shift", find_shifts, TRUE)) ||
+           error_set(error, ERROR_CONNECTION, "DuckDB refused tablemend's functions");
 }

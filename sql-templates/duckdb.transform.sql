@@ -5,13 +5,16 @@
 --: volatile
 \b(now|today|random|gen_random_uuid|uuid(v[47])?|nextval|(get_current|transaction)_(timestamp|time))\s*\(|\b(current_(local)?(timestamp|date|time)|localtime(stamp)?)\b
 
--- "catalog-columns" reads these rows in place of duckdb_columns().
+-- "catalog-columns" reads these rows in place of duckdb_columns(). A column keeps the mark that
+-- parquet.sql has given to one of the same name.
 --: result-columns
 (SELECT '' AS table_name, column_name, row_number() OVER () AS column_index, column_type AS data_type,
-        true AS is_nullable, NULL::VARCHAR AS column_default, NULL::VARCHAR AS comment, NULL::VARCHAR AS sql,
+        true AS is_nullable, NULL::VARCHAR AS column_default, NULL::VARCHAR AS sql,
+        (SELECT max(comment) FROM duckdb_columns() AS c
+         WHERE comment = 'in-utc' AND c.column_name = result.column_name) AS comment,
         TRY_CAST(regexp_extract(column_type, '^DECIMAL\((\d+),', 1) AS INTEGER) AS numeric_precision,
         TRY_CAST(regexp_extract(column_type, '^DECIMAL\(\d+,(\d+)', 1) AS INTEGER) AS numeric_scale
- FROM (DESCRIBE SELECT * FROM ${relation}))
+ FROM (DESCRIBE SELECT * FROM ${relation}) AS result)
 
 --: typed = CAST(${value} AS ${type})
 

@@ -44,6 +44,7 @@ gboolean sorted_copy_prepare(const TablePair *pair, Connection *connection, GErr
     const Dialect *dialect = connection_dialect(connection);
     Side side = connection->server->side;
     const Table *table = pair->side[side];
+    /* A query has no view of its own name that a copy could hide. */
     if (!dialect_get(dialect, "sorted-copy") || table->is_query)
         return TRUE;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);

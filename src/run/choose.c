@@ -12,7 +12,6 @@
 #include "run/inheritance.h"
 #include "run/missing-shards.h"
 #include "run/omissions.h"
-#include "run/partition-types.h"
 #include "run/pattern.h"
 #include "run/unreadable-tables.h"
 #include "util/error.h"
@@ -420,10 +419,8 @@ gboolean table_set_choose(TableSet *set, const Settings *settings, ConnectionPai
         !csv_tables_load(set, connections, chooser.tables, error) ||
         (sources->len > 0 && !settings->has_all_databases &&
          !pairing_check_names(chooser.tables, &settings->pairing, error)) ||
-        !inheritance_check(set, connections, error))
-        return FALSE;
-    partition_types_adopt(set, connections);
-    if (!table_set_transform(set, connections, error) ||
+        !inheritance_check(set, connections, error) ||
+        !table_set_transform(set, connections, error) ||
         !inheritance_check_masks(set, connections, error))
         return FALSE;
     table_set_merge_shards(set);

@@ -8,6 +8,7 @@
 #include "transform/expression.h"
 #include "transform/items.h"
 #include "transform/options.h"
+#include "transform/partition-types.h"
 #include "transform/placeholders.h"
 #include "transform/query-masks.h"
 #include "transform/rules.h"
@@ -150,20 +151,30 @@ static gboolean check_counters_hide(const TableSet *set, const Table *table, GEr
     return TRUE;
 }
 
-/* Returns the masks of all tables. Those of a section get its name before their column's. */
-static GPtrArray *list_all_masks(const Settings *settings)
+static void add_hidden(const TransformOptions *options, const char *scope, HiddenColumns *hidden)
 {
-    GPtrArray *all = g_ptr_array_new_with_free_func(g_free);
-    const GPtrArray *masks = settings->pairing.transform.masks;
-    for (guint i = 0; i < items_count(masks); i++)
-        g_ptr_array_add(all, g_strdup(masks->pdata[i]));
-    for (guint s = 0; settings->sections && s < settings->sections->len; s++) {
-        const TableSection *section = &g_array_index(settings->sections, TableSection, s);
-        masks = section->own->transform.masks;
-        for (guint i = 0; i < items_count(masks); i++)
-            g_ptr_array_add(all, g_strconcat(section->name, ".", masks->pdata[i], NULL));
+    for (guint i = 0; i < items_count(options->masks); i++)
+        g_ptr_array_add(hidden->masks, g_strconcat(scope, options->masks->pdata[i], NULL));
+    for (guint i = 0; i < items_count(options->omitted); i++)
+        g_ptr_array_add(hidden->omitted, g_strconcat(scope, options->omitted->pdata[i], NULL));
+}
+
+/* A query may read any table, so it must respect the masks of them all. */
+static gboolean derive_query(const Settings *settings, Connection *source, Table *table,
+                             const DeriveInput *input, GError **error)
+{
+    g_auto(HiddenColumns) hidden = {.masks = g_ptr_array_new_with_free_func(g_free),
+                                    .omitted = g_ptr_array_new_with_free_func(g_free)};
+    add_hidden(&settings->pairing.transform, "", &hidden);
+    for (guint i = 0; settings->sections && i < settings->sections->len; i++) {
+        const TableSection *section = &g_array_index(settings->sections, TableSection, i);
+        g_autofree char *scope = g_strconcat(section->name, ".", NULL);
+        add_hidden(&section->own->transform, scope, &hidden);
     }
-    return all;
+    g_autofree char *sql = g_strdup(table->subquery);
+    return query_masks_prepare(source, table, &hidden, error) &&
+           derive_table(source, table, input, error) &&
+           query_masks_check(table, sql, &hidden, error);
 }
 
 static gboolean derive_shard(const TableSet *set, ConnectionPair *connections, guint id,
@@ -180,10 +191,10 @@ static gboolean derive_shard(const TableSet *set, ConnectionPair *connections, g
     options.transform.expressions[SOURCE] = filled;
     DeriveInput input = {&options, connection_dialect(&connections->side[TARGET]),
                          plan_of(set, id)->side[TARGET]};
-    g_autofree char *query = shard->table->is_query ? g_strdup(shard->table->subquery) : NULL;
-    g_autoptr(GPtrArray) masks = query ? list_all_masks(set->settings) : NULL;
-    return derive_table(source, shard->table, &input, error) &&
-           (!query || query_check_masks(shard->table, query, masks, error));
+    partition_types_adopt(connection_dialect(source), (const Table *[]){shard->table, input.other},
+                          SOURCE, &options);
+    return shard->table->is_query ? derive_query(set->settings, source, shard->table, &input, error)
+                                  : derive_table(source, shard->table, &input, error);
 }
 
 static gboolean transform_table(const TableSet *set, ConnectionPair *connections, guint id,
@@ -200,6 +211,7 @@ static gboolean transform_table(const TableSet *set, ConnectionPair *connections
     }
     DeriveInput input = {table_set_pairing_options(set, tables[SOURCE]),
                          connection_dialect(&connections->side[SOURCE]), tables[SOURCE]};
+    partition_types_adopt(connection_dialect(target), tables, TARGET, input.options);
     return check_counters_hide(set, tables[SOURCE], error) &&
            (!tables[TARGET] || derive_table(target, (Table *)tables[TARGET], &input, error));
 }

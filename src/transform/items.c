@@ -52,6 +52,11 @@ gboolean item_mentions(const char *sql, const Column *column)
     return mentions_name(sql, column->name);
 }
 
+gboolean item_mentions_table(const char *sql, const Table *table)
+{
+    return mentions_name(sql, table->name);
+}
+
 static const char *last_part(const char *name)
 {
     const char *dot = strrchr(name, '.');
@@ -68,37 +73,37 @@ char *items_find_mentioned(const GPtrArray *items, const char *sql)
     return NULL;
 }
 
-gboolean items_name_column(const GPtrArray *items, const Column *column)
+gboolean items_name_column(const GPtrArray *items, const char *name)
 {
     for (guint i = 0; i < items_count(items); i++) {
         g_auto(Item) item = item_parse(items->pdata[i]);
-        if (g_ascii_strcasecmp(last_part(item.name), column->name) == 0)
+        if (g_ascii_strcasecmp(last_part(item.name), name) == 0)
             return TRUE;
     }
     return FALSE;
 }
 
-GPtrArray *items_choose_for_query(const GPtrArray *items, const char *sql)
+void items_keep_for_query(GPtrArray *items, const char *sql)
 {
-    GPtrArray *chosen = g_ptr_array_new();
-    for (guint i = 0; i < items_count(items); i++) {
+    for (guint i = items->len; i-- > 0;) {
         g_auto(Item) item = item_parse(items->pdata[i]);
         char *dot = strrchr(item.name, '.');
-        if (dot)
-            *dot = '\0';
-        if (!dot || mentions_name(sql, last_part(item.name)))
-            g_ptr_array_add(chosen, items->pdata[i]);
+        if (!dot)
+            continue;
+        *dot = '\0';
+        if (!mentions_name(sql, last_part(item.name)))
+            g_ptr_array_remove_index(items, i);
     }
-    return chosen;
 }
 
 /* The table's name alone is the row, unless it is in a string, follows FROM or JOIN, or is also the
- * name of a column. */
+ * name of a column. DuckDB also reaches any column by #2 or COLUMNS(). */
 gboolean item_reads_whole_row(const char *sql, const Table *table)
 {
     g_autofree char *name = g_regex_escape_string(table->name, -1);
     g_autofree char *pattern = g_strdup_printf(
         "(?:'[^']*'|\\b(?:from|join)\\s+[\\w.\"`]+)(*SKIP)(*FAIL)|"
+        "#\\d|\\bcolumns\\s*\\(|"
         "(?<!\\w)%s[\"`]?+(?:\\s*\\.\\s*\\*|%s)",
         name, table_find_column(table, table->name) ? "(*FAIL)" : "(?!\\w|\\s*[.(])");
     return sql && g_regex_match_simple(pattern, sql, G_REGEX_CASELESS | G_REGEX_RAW, 0);

@@ -24,17 +24,18 @@ static inline guint items_count(const GPtrArray *items)
  * merged table. `table` may be NULL. */
 Column *item_find_column(const Table *table, const Table *source, const char *name);
 
-/* Returns whether the SQL has the column's name as a word, in any case. */
+/* Returns whether the SQL has the column's or the table's name as a word, in any case. */
 gboolean item_mentions(const char *sql, const Column *column);
+gboolean item_mentions_table(const char *sql, const Table *table);
 
 /* Returns the name of an item whose column the SQL mentions, whatever its table; or NULL. */
 char *items_find_mentioned(const GPtrArray *items, const char *sql);
 
-/* Returns whether an item has the column's name, whatever its table. */
-gboolean items_name_column(const GPtrArray *items, const Column *column);
+/* Returns whether an item names such a column, whatever its table. */
+gboolean items_name_column(const GPtrArray *items, const char *name);
 
-/* Returns the items that name no table, or one that the SQL mentions. */
-GPtrArray *items_choose_for_query(const GPtrArray *items, const char *sql);
+/* Removes the items that name a table which the SQL does not mention. */
+void items_keep_for_query(GPtrArray *items, const char *sql);
 
 /* Returns whether the SQL reads all columns of the table's row at once, as to_jsonb(t) does. */
 gboolean item_reads_whole_row(const char *sql, const Table *table);

@@ -170,6 +170,10 @@ static char *expand_keyed(const Dialect *dialect, const char *template, const Co
 
 static char *mask_hash(const Dialect *dialect, const Column *column, gint64 room)
 {
+    /* The bands end at 2^64, and a greater number would stay as it is. */
+    if (column->family == FAMILY_INTEGER && column->maximum &&
+        !g_ascii_string_to_unsigned(column->maximum, 10, 0, G_MAXUINT64, NULL, NULL))
+        return NULL;
     if (column->family == FAMILY_INTEGER || column->family == FAMILY_ANY)
         return dialect_covers(dialect, "mask-integer", column) ? mask_integer(dialect, column)
                                                                : NULL;
@@ -233,8 +237,8 @@ char *mask_write(const Dialect *dialect, const Column *column, const Column *par
     if (value)
         return give_type(dialect, column, value);
     error_set(error, ERROR_USAGE, "the rule does not suit the type %s", column->type);
-    error_set_hint(error, "hash takes text, integers, UUIDs and bytes; email takes text of 16 "
-                          "characters or more; null takes any type");
+    error_set_hint(error, "hash takes text, integers of up to 64 bits, UUIDs and bytes; email "
+                          "takes text of 16 characters or more; null takes any type");
     return NULL;
 }
 

@@ -13,6 +13,7 @@ import pytest
 from support import duckdb
 from support.changes import insert, reported, update
 from support.duckdb import Duckdb, write_parquet
+from support.matrix import on
 from support.pair import BISECT
 
 pytestmark = duckdb.needed()
@@ -73,6 +74,29 @@ def test_masks_are_those_of_other_engines(pair, tmp_path):
     pair.diff(*options, **KEYED).expect(0)
 
 
+def test_masks_on_a_partitioned_table(pair, tmp_path):
+    write_parquet({tmp_path / "lake/t/shop=07/part-0.parquet":
+                   "SELECT 1 AS id, 'private' AS email, 'n' AS note"})
+    pair.target.create("t", "id INTEGER PRIMARY KEY, email TEXT, note TEXT, shop INTEGER")
+    for option, words in [("--source-expr=note=#2", "whole row"),
+                          ("--source-expr=id=id::HUGEINT", "64 bits")]:
+        pair.assert_refused("apply", "--mask=email=null", "--mask=id=hash", option,
+                            source=tmp_path / "lake", naming=[words], **KEYED)
+    pair.apply("--mask=email=value:-", source=tmp_path / "lake").expect(0)
+    pair.assert_target([(1, "-", "n", 7)])
+
+
+@on("postgresql")
+def test_a_converted_parquet_target(pair, tmp_path):
+    write_parquet({tmp_path / "lake/t/shop=07/part-0.parquet":
+                   "SELECT 1 AS id, 'ADA' AS name, TIMESTAMP '2024-07-15 08:00:00' AS seen"})
+    pair.source.create("t", "id INTEGER PRIMARY KEY, name TEXT, seen TIMESTAMP",
+                       [(1, "ada", "2024-07-15 12:00:00")])
+    options = ("--source-expr=shop=CAST(7 AS INTEGER)", "--target-timezone", ZONE)
+    assert reported(pair.diff(*options, target=tmp_path / "lake").expect(1)) == [update(1, "name")]
+    pair.diff(*options, "--target-expr=name=lower(name)", target=tmp_path / "lake").expect(0)
+
+
 def test_local_times(pair, tmp_path):
     times = [datetime(2024, 7, 15, 12), datetime(2024, 3, 10, 1, 59, 59, 999999),
              datetime(1969, 4, 27, 1, 59, 59, 500000), datetime(2200, 7, 1)]
@@ -97,6 +121,8 @@ def test_a_zoned_time_with_nanoseconds_is_not_taken_for_a_local_one(pair):
     pair.apply("--source-timezone", ZONE, source=NANOSECONDS).expect(0)
     assert pair.target.query("SELECT zoned, plain FROM nanoseconds") == [
         ("2020-09-13 12:26:40.123456789", "2020-09-13 16:26:40.123456789")]
+    pair.diff("--source-timezone", ZONE, "--source-query=nanoseconds=SELECT * FROM nanoseconds",
+              source=NANOSECONDS).expect(0)
 
 
 @pytest.mark.parametrize("has_nanoseconds", [False, True])

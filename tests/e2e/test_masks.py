@@ -241,15 +241,48 @@ def test_refusals(pair, options, words):
     "SELECT n, t.email, upper(t.email) || note AS note FROM t",
     "SELECT * FROM (SELECT n, email, email AS note FROM t) AS inner_query",
     "WITH c AS (SELECT DISTINCT n, email, email AS note FROM t) SELECT * FROM c",
+    "SELECT n, email, note FROM t WHERE n = 0 UNION SELECT n, email, email FROM t WHERE n = 1",
     "SELECT n, email, (SELECT max(email) FROM t) AS note FROM t",
 ])
 def test_a_query_cannot_rename_a_masked_column(pair, query):
     plant_people(pair, 2)
     pair.target.create("q", "n INTEGER PRIMARY KEY, email TEXT, note TEXT")
     options = (f"--source-query=q={query}", "--mask=email=value:-")
-    pair.assert_refused("apply", *options, naming=["--source-query q", "masked column"])
+    pair.assert_refused("apply", *options, naming=["--source-query q", "masked or omitted"])
     pair.apply(*options, "--mask=note=value:-").expect(0)
     pair.assert_target({"q": [(0, "-", "-"), (1, "-", "-")]})
+
+
+@on(*SAME)
+def test_other_ways_out_of_a_query(pair):
+    plant_people(pair, 2)
+    pair.target.create("q", "n INTEGER PRIMARY KEY, email VARCHAR(60)")
+    options = ("-t", "t", "-t", "q", "--mask=email=value:-", "--omit-columns=t.ssn")
+    for query, place in [
+            ("SELECT n, email, shout FROM t", "shout"),
+            ("SELECT n, email, ssn FROM t", "ssn"),
+            ("WITH c (n, x) AS (SELECT n, email FROM t) SELECT * FROM c", "c (n, x)"),
+            ("SELECT n, email FROM t UNION SELECT * FROM (SELECT n, email FROM t) x", '"*"'),
+            ("SELECT a.n, a.email, b.email FROM t a JOIN t b ON a.n = b.n", "email")]:
+        pair.assert_refused("apply", *options, f"--source-query=q={query}", naming=[place])
+    pair.apply(*options, "--source-query=q=SELECT DISTINCT n, email FROM t WHERE n = 0 UNION ALL"
+                         " SELECT n, lower(email) FROM t WHERE n = 1"
+                         " AND email IN (SELECT lower(email) FROM t)").expect(0)
+    pair.assert_target({"q": [(0, "-"), (1, "-")]})
+
+
+@on("postgresql")
+def test_harmless_queries_and_their_errors(pair):
+    plant_people(pair, 2)
+    pair.target.create("q", "n INTEGER PRIMARY KEY, kind TEXT")
+    options = ("-t", "t", "-t", "q", "--mask=email=value:-")
+    query = "--source-query=q=SELECT DISTINCT ON (email) n, 'email' AS kind FROM t"
+    pair.apply(*options, query).expect(0)
+    pair.assert_target({"q": [(0, "email"), (1, "email")]})
+    result = pair.run("diff", *options, f"{query} WHERE email::int > 0").expect_error("withheld")
+    assert_hidden(result.stdout, result.stderr)
+    pair.assert_refused("apply", *options, "--source-query=q=(SELECT n, note AS kind FROM t)"
+                        " UNION (SELECT n + 9, email FROM t)", naming=["masked or omitted"])
 
 
 def test_a_query_needs_its_own_mask_for_a_masked_table(pair, tmp_path):
@@ -265,7 +298,7 @@ def test_a_query_needs_its_own_mask_for_a_masked_table(pair, tmp_path):
 
     query = "source-query = SELECT DISTINCT n, t.email FROM t WHERE email LIKE '%1@%'\n"
     with pair.unchanged():
-        apply(query).expect_error("--source-query q", "masked column")
+        apply(query).expect_error("--source-query q", "masked or omitted")
     apply(query + "mask = email=value:-\n").expect(0)
     pair.assert_target({"q": [(1, "-")]})
     apply("source-query = SELECT n, email FROM shops\n").expect(0)

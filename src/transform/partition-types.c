@@ -1,7 +1,5 @@
-#include "run/partition-types.h"
+#include "transform/partition-types.h"
 
-#include "compare/pairing.h"
-#include "db/shards.h"
 #include "transform/items.h"
 #include "util/text.h"
 
@@ -34,13 +32,25 @@ static void retype(Column *column, gboolean is_boolean)
     *other = old;
 }
 
-static void cast_partitions(const TableSet *set, const Dialect *dialect,
-                            const Table *const tables[SIDES], Side side)
+/* An expression gets the folder's text as it is. It may name the column as either side does. */
+static gboolean has_expression(const Table *const tables[SIDES], const ColumnPair *pair,
+                               const GPtrArray *expressions)
+{
+    for (guint i = 0; i < items_count(expressions); i++) {
+        g_auto(Item) item = item_parse(expressions->pdata[i]);
+        FOR_EACH_SIDE (side)
+            if (item_find_column(tables[side], tables[SOURCE], item.name) == pair->side[side])
+                return TRUE;
+    }
+    return FALSE;
+}
+
+void partition_types_adopt(const Dialect *dialect, const Table *const tables[SIDES], Side side,
+                           const PairingOptions *options)
 {
     Table *table = (Table *)tables[side];
-    if (!has_partitions(table))
+    if (!tables[TARGET] || !has_partitions(table))
         return;
-    const PairingOptions *options = table_set_pairing_options(set, tables[SOURCE]);
     g_autoptr(GArray) pairs = pairing_match(tables, options, NULL);
     g_autoptr(GString) casts = g_string_new(NULL);
     for (guint i = 0; pairs && i < pairs->len; i++) {
@@ -48,7 +58,7 @@ static void cast_partitions(const TableSet *set, const Dialect *dialect,
         const Column *partner = pair->side[side_other(side)];
         if (!is_partition(pair->side[side]) || !partner ||
             (partner->family != FAMILY_BOOLEAN && partner->family != FAMILY_INTEGER) ||
-            items_name_column(options->transform.expressions[side], pair->side[side]))
+            has_expression(tables, pair, options->transform.expressions[side]))
             continue;
         retype((Column *)pair->side[side], partner->family == FAMILY_BOOLEAN);
         dialect_append(dialect, text_separate(casts, ", "), "partition-cast",
@@ -58,21 +68,4 @@ static void cast_partitions(const TableSet *set, const Dialect *dialect,
     if (casts->len > 0)
         table->subquery = dialect_expand(dialect, "with-casts", ABOUT_TABLE(table), "casts",
                                          casts->str, "alias", alias, NULL);
-}
-
-void partition_types_adopt(const TableSet *set, ConnectionPair *connections)
-{
-    for (guint id = 0; id < set->results->len; id++) {
-        const Table *const *tables = ((const SchemaPlan *)set->schema_plans->pdata[id])->side;
-        const ShardGroup *group = set->groups->pdata[id];
-        if (!tables[TARGET] || table_result_has_failed(set->results->pdata[id]))
-            continue;
-        for (guint i = 0; i < group->shards->len; i++) {
-            const Shard *shard = group->shards->pdata[i];
-            Connection *source = shards_connection(&connections->side[SOURCE], shard->source);
-            cast_partitions(set, connection_dialect(source),
-                            (const Table *[]){shard->table, tables[TARGET]}, SOURCE);
-        }
-        cast_partitions(set, connection_dialect(&connections->side[TARGET]), tables, TARGET);
-    }
 }

@@ -265,7 +265,9 @@ gboolean lagged_recheck(const Rechecker *rechecker, const GPtrArray *tables, Spo
             return FALSE;
         g_clear_pointer(&open, spool_free);
         round.open = open = g_steal_pointer(&next);
-        if (number > 1 && open_keys_total(tables) == before && before <= HISTORY_KEYS)
+        /* A history can miss a busy row by chance, so a repair uses all of its rounds. */
+        gboolean may_succeed = before > HISTORY_KEYS || (round.has_history && rechecker->lock);
+        if (number > 1 && open_keys_total(tables) == before && !may_succeed)
             break;
     }
     return open_keys_visit_all(tables, round.open, give_up, NULL, error);

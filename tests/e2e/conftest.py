@@ -2,6 +2,8 @@
 
 import os
 import socket
+import zlib
+from collections import defaultdict
 
 import pytest
 
@@ -11,12 +13,36 @@ from support import database, matrix, program, seeds, servers  # noqa: E402
 from support.pair import Pair  # noqa: E402
 
 WAREHOUSE_GROUPS = {"trino", "spark"}
+NEWEST_SERVERS = {"postgresql18", "mysql96"}
 
 
 def group_of(item):
     """Return the test's xdist group, whose tests one worker runs on servers of their own."""
     marker = item.get_closest_marker("xdist_group")
     return marker.args[0] if marker else None
+
+
+def mark_unsanitized(items):
+    """Choose the tests that use the optimised build, which starts several times as fast.
+
+    The newest servers run the same code as the older ones. With $TABLEMEND_SANITIZE_ONCE, a case
+    that is repeated on several pairs of engines keeps the sanitizers on one of them. Tests in a
+    group, which reach other code such as a warehouse's driver, and property tests always keep them.
+    """
+    repeats = defaultdict(list)
+    for item in items:
+        parameters = dict(item.callspec.params) if hasattr(item, "callspec") else {}
+        engines = parameters.pop("pair", None)
+        if not engines or group_of(item):
+            continue
+        if NEWEST_SERVERS & set(engines.split("-")):
+            item.add_marker("unsanitized")
+        elif "seed" not in parameters and not item.get_closest_marker("complete_run"):
+            repeats[item.function, *map(id, parameters.values())].append(item)
+    for cases in repeats.values() if os.environ.get("TABLEMEND_SANITIZE_ONCE") else ():
+        del cases[zlib.crc32(cases[0].name.encode()) % len(cases)]
+        for item in cases:
+            item.add_marker("unsanitized")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -29,6 +55,7 @@ def pytest_collection_modifyitems(items):
         is_repeated = "mysql84" in item.name and item.nodeid.replace("mysql84", "mysql96") in names
         if is_repeated or group_of(item) in WAREHOUSE_GROUPS:
             item.add_marker("complete_run")
+    mark_unsanitized(items)
     # Groups take long, so they start first. Otherwise one worker would finish long after the rest.
     items.sort(key=lambda item: (group_of(item) not in WAREHOUSE_GROUPS, not group_of(item)))
 
@@ -67,10 +94,7 @@ def pair(request, server_databases, tmp_path, monkeypatch):
         return server_databases[name, side]
 
     names = getattr(request, "param", "sqlite").split("-")
-    # The newest servers run the same code as the older ones, which are tested with sanitizers.
-    # Tests in a group reach other code, such as a warehouse's driver, so they keep the sanitizers.
-    is_newest = {"postgresql18", "mysql96"} & set(names)
-    if is_newest and not group_of(request.node):
+    if request.node.get_closest_marker("unsanitized"):
         monkeypatch.setenv("TABLEMEND", program.optimized())
     return Pair(scratch(names[0], "source"), scratch(names[-1], "target"), tmp_path)
 

@@ -29,17 +29,22 @@ static gboolean check_has_columns(const Shard *shard, const Shard *model, GError
     return TRUE;
 }
 
-/* A server may give each shard's constant text a type of its own length. */
-static gboolean are_computed_texts(const Column *a, const Column *b)
+/* Whether the column is a text that is read in the same way whatever its length. A mask is not, as
+ * it is cut to that length. */
+static gboolean may_vary_in_length(const Column *column)
 {
-    return column_has(a, TRAIT_RETYPED) && column_has(b, TRAIT_RETYPED) &&
-           a->family == FAMILY_TEXT && b->family == FAMILY_TEXT;
+    if (column->family != FAMILY_TEXT)
+        return FALSE;
+    return column_has(column, TRAIT_RETYPED) ||
+           ((column->length >= 0 || column_has(column, TRAIT_DYNAMIC)) &&
+            !column_has(column, TRAIT_LISTED) && !column_has_word(column, "masked"));
 }
 
 static gboolean have_same_type(const Column *a, const Column *b)
 {
     gboolean has_objects = column_has(a, TRAIT_LARGE_OBJECT) || column_has(b, TRAIT_LARGE_OBJECT);
-    return (g_ascii_strcasecmp(a->type, b->type) == 0 || are_computed_texts(a, b)) &&
+    return (g_ascii_strcasecmp(a->type, b->type) == 0 ||
+            (may_vary_in_length(a) && may_vary_in_length(b))) &&
            g_strcmp0(a->charset, b->charset) == 0 &&
            (has_objects || (g_str_equal(a->variant, b->variant) &&
                             ((a->traits ^ b->traits) & ~VARYING_TRAITS) == 0));

@@ -336,6 +336,14 @@ def test_shards_may_differ_in_order_of_columns_and_in_nulls(pair):
     pair.assert_finds([update(2, "v")], *MERGE)
 
 
+@on(*SAME)
+def test_shards_may_differ_in_the_length_of_a_text(pair):
+    pair.source.create("t_0", "id INTEGER PRIMARY KEY, v VARCHAR(3)", [(1, "abc")])
+    pair.source.create("t_1", ID_AND_TEXT, [(2, "abcdef"), (3, "abcxyz")])
+    pair.target.create("t", ID_AND_TEXT, [(1, "abc"), (2, "abc"), (3, "abcxyz")])
+    pair.assert_converges([update(2, "v")], *MERGE, ends=[(1, "abc"), (2, "abcdef"), (3, "abcxyz")])
+
+
 @on("postgresql")
 def test_unreachable_source_is_an_error(sharded, closed_port):
     sharded.spread(ID_AND_TEXT, ROWS, ROWS)

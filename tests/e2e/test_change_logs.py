@@ -84,6 +84,7 @@ def count_scans(watch):
     return watch.log.count('info: compared "')
 
 
+@pytest.mark.client_library
 @on(*POSTGRESQL, *BINLOG)
 def test_every_type_of_key(logged, engine):
     keys = POSTGRESQL_KEYS if engine in POSTGRESQL else BINLOG_KEYS

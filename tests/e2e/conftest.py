@@ -91,6 +91,9 @@ def pair(request, server_databases, tmp_path, monkeypatch):
                 pytest.fail(f"the server {name} is not running")
             server_databases[name, side] = database.on_server(servers.running()[name])
         request.addfinalizer(server_databases[name, side].empty)
+        if server_databases[name, side].engine == "mysql":
+            # An earlier test may have changed the session, as with SET foreign_key_checks = 0.
+            server_databases[name, side].reconnect()
         return server_databases[name, side]
 
     names = getattr(request, "param", "sqlite").split("-")

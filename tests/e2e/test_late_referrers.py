@@ -81,6 +81,7 @@ def test_row_that_commits_while_the_chunk_waits(pair, command):
         wait_until(lambda: run.done() or pair.target.query(waiting))
         pair.target.execute("COMMIT")
     assert ("--cascade" if command == "apply" else "stale") in run.result().stderr
+    assert "timeout" not in run.result().stderr
     pair.assert_target({"p": [(1, 10), (2, 20)], "child": [(10,), (20,)]})
 
 

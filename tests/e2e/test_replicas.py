@@ -54,6 +54,10 @@ def live(clusters, engine, setup, tmp_path):
 
 def damage_target(live):
     live.fill(5)
+    return damage_rows(live)
+
+
+def damage_rows(live):
     live.target.execute("UPDATE t SET note = 'wrong' WHERE id = 1", "DELETE FROM t WHERE id = 2",
                         "INSERT INTO t VALUES (9, 0, 'surplus')")
     return [update(1, "note"), insert(2), delete(9)]
@@ -491,7 +495,17 @@ def test_grants_of_ordinary_users(live):
     user = live.target.account("secret", "SELECT, INSERT, UPDATE, DELETE ON t")
     urls = {"source": live.source.url(reader, "secret"), "target": live.target.url(user, "secret")}
     assert reported(live.diff("-t", "t", **urls).expect(1)) == ordered(changes)
-    live.assert_refused("apply", "-t", "t", naming=["grant UPDATE"], **urls)
+    # On a loaded machine the replica may lag. The repair then takes no locks, and needs no grant.
+    for _ in range(10):
+        damaged = live.target.snapshot()
+        result = live.run("apply", "-t", "t", "-v", **urls)
+        if result.status != 0:
+            break
+        assert "the replica lags" in result.stderr, str(result)
+        assert_repaired(live)
+        damage_rows(live)
+    result.expect_error("grant UPDATE")
+    assert live.target.snapshot() == damaged
     live.source.query(f"GRANT UPDATE (note) ON t TO {reader}")
     live.apply("-t", "t", **urls).expect(0)
     assert_repaired(live)
